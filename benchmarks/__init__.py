@@ -1,0 +1,1 @@
+"""Eddyline and its peers, measured side by side."""

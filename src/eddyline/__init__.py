@@ -1,0 +1,1 @@
+"""Intrusion detection in streams of network connections, by incremental clustering."""

@@ -1,0 +1,1 @@
+"""Stream clusterers for arrays, with the habits of scikit-learn."""

@@ -1,0 +1,1 @@
+"""From flow records to scores: encoding, the profile, the vote and the threshold."""

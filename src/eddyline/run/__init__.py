@@ -1,0 +1,1 @@
+"""The loop that carries records from a source through the detector to the outputs."""

@@ -1,0 +1,1 @@
+"""A generated office network, with attacks in it."""
