@@ -1,1 +1,7 @@
 """Stream clusterers for arrays, with the habits of scikit-learn."""
+
+from eddyline.cluster.subspace import LatentSubspace
+
+__all__ = [
+    "LatentSubspace",
+]
