@@ -1,7 +1,9 @@
 """Stream clusterers for arrays, with the habits of scikit-learn."""
 
+from eddyline.cluster.cdbdstream import CDBDStream
 from eddyline.cluster.subspace import LatentSubspace
 
 __all__ = [
+    "CDBDStream",
     "LatentSubspace",
 ]

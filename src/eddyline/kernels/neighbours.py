@@ -29,7 +29,7 @@ class Tree(NamedTuple):
 
 def build_tree(points: Floats) -> Tree:
     order = np.arange(len(points))
-    _arrange(points, order)
+    arrange(points, order, WIDTH)
     low = high = points[order]
     leaves = to_blocks(low)
     lows, highs, first_children = [leaves[:0]], [leaves[:0]], [order[:0]]
@@ -115,12 +115,12 @@ def _keep(rows: Ints, squares: Floats, row: int, square: float) -> None:
 
 
 @jit
-def _arrange(points: Floats, order: Ints) -> None:
-    """Split aligned runs of `order` in half, from the longest down to single leaves."""
-    run = WIDTH
+def arrange(points: Floats, order: Ints, leaf: int) -> None:
+    """Split aligned runs of `order` in half, from the longest down to runs of `leaf` rows."""
+    run = leaf
     while run < len(order):
         run *= 2
-    while run > WIDTH:
+    while run > leaf:
         for start in range(0, len(order) - run // 2, run):
             part = order[start : start + run]
             _select(points, _widest_feature(points, part), part, run // 2)

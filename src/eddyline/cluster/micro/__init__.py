@@ -1,0 +1,1 @@
+"""What the clusterers built on micro-clusters share: arithmetic, search and snapshots."""
