@@ -1,9 +1,11 @@
 """Stream clusterers for arrays, with the habits of scikit-learn."""
 
 from eddyline.cluster.cdbdstream import CDBDStream
+from eddyline.cluster.dbscan.model import IncrementalDBSCAN
 from eddyline.cluster.subspace import LatentSubspace
 
 __all__ = [
     "CDBDStream",
+    "IncrementalDBSCAN",
     "LatentSubspace",
 ]

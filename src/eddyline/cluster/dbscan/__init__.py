@@ -1,0 +1,1 @@
+"""Exact DBSCAN under batches of insertions and deletions. cover.py explains the method."""

@@ -1,0 +1,97 @@
+"""Inserting a batch: count once, find the new cores, and expand from all of them together.
+
+Of the paper's four outcomes, *noise* gains no core, a *new cluster* is one that merges with no
+older one, and *absorption* and *merging* are merges with one older cluster and with several.
+"""
+
+import numpy as np
+
+from eddyline.cluster.dbscan.clusters import cluster_of, give_label, new_cluster
+from eddyline.cluster.dbscan.count import update_support
+from eddyline.cluster.dbscan.cover import NONE, Cover, Scratch, scratch_for, with_room
+from eddyline.cluster.dbscan.link import candidates, linked
+from eddyline.cluster.dbscan.members import apply_batch, list_first, unlist
+from eddyline.cluster.dbscan.place import place
+from eddyline.kernels.arrays import Floats, Ints
+from eddyline.kernels.jit import jit, step
+from eddyline.kernels.union_find import find
+
+
+def insert(cover: Cover, rows: Floats, weights: Ints) -> tuple[Cover, Ints]:
+    """The cover with these points added, and the site of each. The old cover is used up."""
+    cover = with_room(cover, len(rows))
+    hashed = int(cover.header[0]["sites"])
+    if len(cover.table) < len(cover.sites) * 3 // 2:
+        slots = 1 << (len(cover.sites) * 3 // 2).bit_length()
+        cover, hashed = cover._replace(table=np.full(slots, NONE, np.int32)), 0
+    scratch, sites = scratch_for(cover), np.empty(len(rows), np.int64)
+    absorbed = np.empty(len(cover.balls), np.int64)
+    place(cover, scratch, rows, sites, hashed)
+    apply_batch(cover, scratch, sites, weights, 1)
+    update_support(cover, scratch)
+    _expand(cover, scratch, absorbed)
+    return cover, sites
+
+
+@jit
+def _expand(cover: Cover, scratch: Scratch, absorbed: Ints) -> None:
+    touched = scratch.touched[: cover.header[0].touched]
+    for number in touched:
+        _promote(cover, number)
+
+    merges = 0
+    for close_only in (True, False):
+        for number in touched:
+            ball = cover.balls[number]
+            if not ball.changed or (close_only and not ball.radius):
+                continue
+            for found in range(candidates(cover, scratch, number, close_only)):
+                near = scratch.near[found]
+                if cover.balls[near.ball].core_points:
+                    mine, theirs = cluster_of(cover, number), cluster_of(cover, near.ball)
+                    if mine != theirs and linked(cover, scratch, number, ball.changed, near):
+                        absorbed[merges] = _merge(cover, mine, theirs)
+                        merges += 1
+
+    # Sizes change only now, so that the order of the merges cannot decide which label survives.
+    for cluster in absorbed[:merges]:
+        root = cover.merged[cluster] = find(cover.merged, cluster)
+        cover.clusters[root].core_points += cover.clusters[cluster].core_points
+    for number in touched:
+        ball = cover.balls[number]
+        if ball.core_points:
+            ball.cluster = cluster_of(cover, number)
+            cover.clusters[ball.cluster].core_points += ball.core_points - ball.cores_before
+            if cover.clusters[ball.cluster].label == NONE:
+                give_label(cover, ball.cluster)
+
+
+@step
+def _promote(cover: Cover, touched: int) -> None:
+    """Mark a ball's new cores. From here on, they are its changed sites."""
+    header, ball = cover.header[0], cover.balls[touched]
+    number, ball.changed = ball.first, 0
+    while number != NONE and ball.core_points < ball.points:
+        site = cover.sites[number]
+        following = site.next
+        if not site.core and max(ball.weight, site.support) >= header.threshold:
+            site.core = 1
+            header.core_sites += 1
+            ball.core_points += site.points
+            ball.changed += 1
+            unlist(cover, number)
+            list_first(cover, number)
+        number = following
+    if ball.changed and not ball.cores_before:
+        ball.cluster = new_cluster(cover)
+
+
+@step
+def _merge(cover: Cover, a: int, b: int) -> int:
+    """The larger cluster absorbs the other, or at a tie the older. Returns the one absorbed."""
+    first, second = cover.clusters[a], cover.clusters[b]
+    lead = first.core_points - second.core_points
+    if lead < 0 or (lead == 0 and first.label >= second.label):
+        a, b = b, a
+    cover.merged[b] = a
+    return b

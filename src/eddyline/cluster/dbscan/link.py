@@ -1,0 +1,85 @@
+"""Whether two balls are in one cluster: is a core of one within eps of a core of the other?
+
+A link is usually quick to find, and slow to rule out. So callers first try the balls whose centres
+are close, and by the time they come to the others, most are known to be connected already.
+"""
+
+import math
+
+from eddyline.cluster.dbscan.cover import NONE, SLACK, Cover, Record, Scratch
+from eddyline.cluster.dbscan.index import centres_near
+from eddyline.kernels.distance import squared_distance
+from eddyline.kernels.jit import step
+
+_PROBES = 4  # sites of each ball that are tried blindly
+
+
+@step
+def candidates(cover: Cover, scratch: Scratch, number: int, close_only: bool) -> int:
+    """List in `scratch.near` the balls that this one may be linked to, and count them."""
+    ball, eps = cover.balls[number], cover.header[0].outer
+    reach = eps + ball.radius
+    most = eps if close_only else reach + eps / 2
+    return centres_near(cover, scratch, cover.rows[ball.centre], reach, most)
+
+
+@step
+def linked(cover: Cover, scratch: Scratch, number: int, leading: int, near: Record) -> bool:
+    """Whether a core among a ball's `leading` first sites reaches a core of one of its candidates.
+
+    A site's *height* is its position along the line through the two centres, times twice their
+    distance. Sites whose positions differ by more than eps need not be measured.
+    """
+    header, ball, other = cover.header[0], cover.balls[number], cover.balls[near.ball]
+    if near.distance + ball.radius + other.radius <= header.inner:
+        return True
+    if near.distance <= header.outer and _probe(cover, ball.first, other.first):
+        return True
+
+    facing, highest, site = 0, -math.inf, ball.first
+    while site != NONE and leading:
+        square = _square_to_centre(cover, site, other, near.distance)
+        if square < math.inf:
+            height = cover.sites[site].offset ** 2 - square
+            scratch.facing[facing].site, scratch.facing[facing].height = site, height
+            facing, highest = facing + 1, max(highest, height)
+        site, leading = cover.sites[site].next, leading - 1
+
+    span = 2 * near.distance * header.outer + SLACK * header.limit
+    site = other.first if facing else NONE
+    while site != NONE:
+        square = _square_to_centre(cover, site, ball, near.distance)
+        lowest = square - cover.sites[site].offset ** 2 - span
+        for place in range(facing if lowest <= highest else 0):
+            mine = scratch.facing[place]
+            if mine.height >= lowest and _within_eps(cover, mine.site, site):
+                return True
+        site = cover.sites[site].next
+    return False
+
+
+@step
+def _probe(cover: Cover, site: int, other: int) -> bool:
+    for _ in range(_PROBES):
+        if site == NONE or other == NONE:
+            break
+        if cover.sites[site].core and cover.sites[other].core and _within_eps(cover, site, other):
+            return True
+        site, other = cover.sites[site].next, cover.sites[other].next
+    return False
+
+
+@step
+def _square_to_centre(cover: Cover, number: int, ball: Record, apart: float) -> float:
+    """From a site to the centre of another ball, which is `apart` from its own. Infinite unless
+    the site is a core that may reach into that ball."""
+    site, reach = cover.sites[number], cover.header[0].outer + ball.radius
+    if not site.core or apart - site.offset > reach:
+        return math.inf
+    square = squared_distance(cover.rows[number], cover.rows[ball.centre])
+    return square if square <= reach * reach else math.inf
+
+
+@step
+def _within_eps(cover: Cover, site: int, other: int) -> bool:
+    return bool(squared_distance(cover.rows[site], cover.rows[other]) <= cover.header[0].limit)
