@@ -54,7 +54,10 @@ class Clusterer(ClusterMixin, BaseEstimator, Archivable):
             if afresh:
                 self._forget()
             points = self._points(X)
-            yield points, as_weights(sample_weight, len(points))
+            weights = as_weights(sample_weight, len(points))
+            if afresh and not weights.any():
+                raise ValueError("Every sample_weight is zero, so there is nothing to fit.")
+            yield points, weights
         except BaseException:
             self.__dict__ = before
             raise

@@ -23,6 +23,7 @@ class Codes(NamedTuple):
 
     support: Ints  # (signals, n_nonzero): atoms, in the order chosen
     coefficients: Floats  # (signals, n_nonzero)
+    gains: Floats  # (signals, n_nonzero): the energy that each choice took from the residual
     errors: Floats  # (signals,): the length of the residual
 
     def dense(self, n_atoms: int) -> Floats:
@@ -37,6 +38,7 @@ class Pursuit(NamedTuple):
 
     support: Ints  # (n_nonzero,)
     coefficients: Floats  # (n_nonzero,)
+    gains: Floats  # (n_nonzero,)
     residual: Floats  # (features,)
     products: Floats  # (padded,): of the residual with each atom
     basis: Floats  # (n_nonzero, padded): of the chosen atoms, made orthonormal, with each atom
@@ -47,6 +49,7 @@ def new_pursuit(dictionary: Dictionary, n_nonzero: int) -> Pursuit:
     return Pursuit(
         np.empty(n_nonzero, np.int64),
         np.empty(n_nonzero),
+        np.empty(n_nonzero),
         np.empty(features),
         np.empty(padded),
         np.empty((n_nonzero, padded)),
@@ -55,10 +58,12 @@ def new_pursuit(dictionary: Dictionary, n_nonzero: int) -> Pursuit:
 
 def encode(dictionary: Dictionary, signals: Floats, n_nonzero: int) -> Codes:
     shape = len(signals), n_nonzero
-    codes = Codes(np.empty(shape, np.int64), np.empty(shape), np.empty(len(signals)))
+    codes = Codes(
+        np.empty(shape, np.int64), np.empty(shape), np.empty(shape), np.empty(len(signals))
+    )
 
     def encode_part(rows: slice) -> None:
-        part = Codes(codes.support[rows], codes.coefficients[rows], codes.errors[rows])
+        part = Codes._make(array[rows] for array in codes)
         _encode(dictionary, signals[rows], new_pursuit(dictionary, n_nonzero), part)
 
     in_chunks(encode_part, len(signals), chunk=8192)
@@ -72,14 +77,15 @@ def _encode(dictionary: Dictionary, signals: Floats, pursuit: Pursuit, codes: Co
         for place in range(len(pursuit.support)):
             codes.support[row, place] = pursuit.support[place]
             codes.coefficients[row, place] = pursuit.coefficients[place]
+            codes.gains[row, place] = pursuit.gains[place]
 
 
 @step
 def pursue(dictionary: Dictionary, signal: Floats, pursuit: Pursuit) -> float:
     """Code one signal into `pursuit`, and return the energy of its residual."""
-    support, coefficients, residual, products, basis = pursuit
+    support, coefficients, gains, residual, products, basis = pursuit
     for place in range(len(support)):
-        support[place], coefficients[place] = 0, 0.0
+        support[place], coefficients[place], gains[place] = 0, 0.0, 0.0
     correlate(dictionary.columns, signal, products)
     floor = NEGLIGIBLE * dot(signal, signal)
     chosen = 0
@@ -92,6 +98,7 @@ def pursue(dictionary: Dictionary, signal: Floats, pursuit: Pursuit) -> float:
     # The coefficients are on the orthonormal basis so far. Back-substitution moves them to atoms.
     assign(residual, 1.0, signal)
     for place in range(chosen - 1, -1, -1):
+        gains[place] = coefficients[place] ** 2
         for later in range(place + 1, chosen):
             coefficients[place] -= basis[place, support[later]] * coefficients[later]
         coefficients[place] /= basis[place, support[place]]
@@ -120,7 +127,7 @@ def _strongest(products: Floats) -> int:
 @step
 def _choose(gram: Floats, atom: int, place: int, pursuit: Pursuit) -> bool:
     """One Gram-Schmidt step: add `atom` to the basis, unless the basis spans it already."""
-    support, coefficients, _, products, basis = pursuit
+    support, coefficients, _, _, products, basis = pursuit
     outside = gram[atom, atom]
     for earlier in range(place):
         outside -= basis[earlier, atom] ** 2
