@@ -2,10 +2,12 @@
 
 from eddyline.cluster.cdbdstream import CDBDStream
 from eddyline.cluster.dbscan.model import IncrementalDBSCAN
+from eddyline.cluster.kmeans import KMeans
 from eddyline.cluster.subspace import LatentSubspace
 
 __all__ = [
     "CDBDStream",
     "IncrementalDBSCAN",
+    "KMeans",
     "LatentSubspace",
 ]

@@ -97,6 +97,8 @@ class KMeans(Clusterer):
         self._adopt(np.empty((0, features)), np.empty(0))
 
     def _adopt(self, centres: Floats, weights: Floats) -> None:
+        order = np.lexsort(centres.T[::-1])  # so that like centres keep their labels
+        centres, weights = centres[order], weights[order]
         free = max(0, (self.n_clusters or 1) - len(centres))
         padded = np.pad(centres, ((0, free), (0, 0)), constant_values=np.inf)
         self._centres = Centres(to_blocks(padded), np.pad(weights, (0, free)))

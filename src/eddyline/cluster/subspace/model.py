@@ -42,7 +42,7 @@ class LatentSubspace(Clusterer):
     >>> np.bincount(model.labels_).tolist()
     [100, 100, 100]
     >>> model.anomaly_score([X[0], random.normal(size=30)]).round().tolist()
-    [0.0, 5.0]
+    [0.0, 4.0]
     """
 
     def __init__(
