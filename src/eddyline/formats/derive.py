@@ -1,0 +1,123 @@
+"""For each tool, the step from the fields that it reports to those of the flow record."""
+
+import polars as pl
+from polars import col
+
+from eddyline.formats import sides
+from eddyline.formats.sides import is_icmp, is_tcp
+from eddyline.formats.values import ACK, SYN, flag_bits
+
+_BLOCKED = r"(?i)^(deny|denied|drop|dropped|block|blocked|reject|rejected)$"
+_ARGUS_STATES = {"REQ": "S0", "INT": "S0", "ACC": "S1", "CON": "S1", "EST": "S1"}
+_ARGUS_STATES |= {"FIN": "SF", "CLO": "SF", "RST": "RSTO"}
+_icmp_ports = {
+    "src_port": pl.when(is_icmp).then("icmp_type").otherwise("src_port"),
+    "dst_port": pl.when(is_icmp).then("icmp_code").otherwise("dst_port"),
+}
+
+
+def zeek(flows: pl.LazyFrame) -> pl.LazyFrame:
+    return flows
+
+
+def firewall(flows: pl.LazyFrame) -> pl.LazyFrame:
+    blocked = col("state").str.contains(_BLOCKED)
+    return flows.with_columns(state=pl.when(blocked).then(pl.lit("REJ")).otherwise("state"))
+
+
+def suricata(flows: pl.LazyFrame) -> pl.LazyFrame:
+    return flows.with_columns(
+        **_icmp_ports,
+        service=col("service").replace({"failed": None, "unknown": None, "tls": "ssl"}),
+        state=sides.state(sides.tcp_state(col("flags"), col("dst_flags"))),
+    )
+
+
+def argus(flows: pl.LazyFrame) -> pl.LazyFrame:
+    # Where the split is not reported, src takes the total and dst is null.
+    for unit in "bytes", "packets":
+        total, src, dst = col(unit), col(f"src_{unit}"), col(f"dst_{unit}")
+        flows = flows.with_columns(pl.coalesce(src, total - dst, total), dst.fill_null(total - src))
+    flows = flows.with_columns(
+        dst_packets=col("dst_packets").fill_null(pl.when(col("dst_bytes") == 0).then(0)),
+        icmp_type=col("src_port") % 256,  # 0x0103 is type 3, code 1
+        icmp_code=col("src_port") // 256,
+    )
+    halves = col("state").str.split_exact("_", 1)
+    sent, answered = (
+        pl.sum_horizontal(
+            halves.struct[side].str.contains(letter, literal=True) * flag_bits(letter)
+            for letter in "FSRPA"
+        )
+        for side in (0, 1)
+    )
+    tcp = (
+        pl.when(col("state").str.contains("_", literal=True))
+        .then(sides.tcp_state(sent, answered))
+        .when(col("state") == "RST", col("packets") == 2, ~col("direction").str.contains(r"\?"))
+        .then(pl.lit("REJ"))
+        .otherwise(col("state").replace_strict(_ARGUS_STATES, default="OTH"))
+    )
+    unsure = col("direction").str.contains(r"\?") & ~is_icmp & col("dst_bytes").is_not_null()
+    flows = flows.with_columns(**_icmp_ports, state=sides.state(tcp))
+    return sides.turn(flows, unsure & sides.ports_say_reply())
+
+
+def nfdump(flows: pl.LazyFrame) -> pl.LazyFrame:
+    two_way = col("dst_packets") > 0  # a side that was not exported prints as 0
+    flows = flows.with_columns(
+        pl.when(two_way).then(col("dst_bytes", "dst_packets")),
+        icmp_type=col("icmp_type").fill_null(col("dst_port") // 256),
+        icmp_code=col("icmp_code").fill_null(col("dst_port") % 256),
+    )
+    # Merged flags say nothing of who sent which, so one packet each way is no lone answer.
+    refused = two_way & is_tcp & (col("flags") == flag_bits("SRA")) & (col("dst_packets") == 1)
+    flows = flows.with_columns(**_icmp_ports, refused=refused & (col("src_packets") == 1))
+    return sides.orient(flows).with_columns(
+        state=pl.when("refused").then(pl.lit("REJ")).otherwise("state")
+    )
+
+
+def goflow2(flows: pl.LazyFrame) -> pl.LazyFrame:
+    packed = (col("icmp_type").fill_null(0) == 0) & (col("dst_port") > 0)  # as NetFlow v5 does
+    flows = flows.with_columns(
+        ts=pl.when(col("ts") > 0).then("ts").otherwise(pl.coalesce("received", "ts")),
+        duration=pl.when(col("ts") > 0).then(col("end") - col("ts")).round(6),
+        end=pl.lit(None, pl.Float64),
+        icmp_type=pl.when(packed).then(col("dst_port") // 256).otherwise("icmp_type"),
+        icmp_code=pl.when(packed).then(col("dst_port") % 256).otherwise("icmp_code"),
+    )
+    counts = col("src_bytes", "dst_bytes", "src_packets", "dst_packets")
+    rate = col("sampling").fill_null(1).clip(1)
+    scaled = (counts.cast(pl.Int128) * rate).clip(0, 2**63 - 1)
+    return sides.orient(flows.with_columns(**_icmp_ports)).with_columns(scaled)
+
+
+def aws_vpc(flows: pl.LazyFrame) -> pl.LazyFrame:
+    # ACK is reported only on a SYN-ACK, so it marks the server, and a bare SYN is no failure.
+    flags, blocked = col("flags"), col("state") == "REJECT"
+    reply = (
+        pl.when(flags & SYN > 0)
+        .then(flags & ACK > 0)
+        .otherwise(~blocked.fill_null(False) & ~is_icmp & sides.ports_say_reply())
+    )
+    return sides.turn(flows, reply).with_columns(state=pl.when(blocked).then(pl.lit("REJ")))
+
+
+def cicflowmeter(flows: pl.LazyFrame) -> pl.LazyFrame:
+    opened = col("syns") > 0
+    tcp = (
+        pl.when(opened, col("dst_packets") == 0)
+        .then(pl.lit("S0"))
+        .when(opened, col("resets") > 0, col("src_packets") == 1, col("dst_packets") == 1)
+        .then(pl.lit("REJ"))
+    )
+    return flows.with_columns(
+        duration=(col("duration") / 1e6).round(6),
+        proto=col("proto").replace("0", None),
+        state=sides.state(tcp),
+    )
+
+
+def nfstream(flows: pl.LazyFrame) -> pl.LazyFrame:
+    return flows.with_columns(state=sides.state(sides.tcp_state(col("flags"), col("dst_flags"))))

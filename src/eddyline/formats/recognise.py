@@ -1,0 +1,165 @@
+"""Which syntax a text is in, from its first lines.
+
+The earliest line that settles the matter decides, so the answer does not depend on how many more
+have arrived. Only a table of unknown columns needs the whole sample.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Protocol
+
+import polars as pl
+
+from eddyline.errors import InputError
+from eddyline.formats import catalog, jsonlines
+from eddyline.formats.delimited import Delimited, Dialect, split
+from eddyline.formats.jsonlines import JsonLines
+from eddyline.formats.layouts import SAMPLE, distinct_names
+from eddyline.formats.ledger import NoRecordsError, Parsed
+from eddyline.formats.request import Request
+from eddyline.formats.zeek import ZeekLog
+
+MAX_COLUMNS = 10_000
+KDD_COLUMNS = """duration protocol_type service flag src_bytes dst_bytes land wrong_fragment urgent
+    hot num_failed_logins logged_in num_compromised root_shell su_attempted num_root
+    num_file_creations num_shells num_access_files num_outbound_cmds is_host_login is_guest_login
+    count srv_count serror_rate srv_serror_rate rerror_rate srv_rerror_rate same_srv_rate
+    diff_srv_rate srv_diff_host_rate dst_host_count dst_host_srv_count dst_host_same_srv_rate
+    dst_host_diff_srv_rate dst_host_same_src_port_rate dst_host_srv_diff_host_rate
+    dst_host_serror_rate dst_host_srv_serror_rate dst_host_rerror_rate dst_host_srv_rerror_rate
+    label difficulty"""
+AWS_COLUMNS = """version account-id interface-id srcaddr dstaddr srcport dstport protocol packets
+    bytes start end action log-status"""
+
+_SEPARATORS = "\t,;| "
+_PREAMBLE = 30  # lines that may stand above a header
+_ZEEK_HEADER = re.compile(r"#(separator |fields\t)")
+_ZEEK_RECORD = re.compile(r"[0-9]{10}\.[0-9]{6}\tC[0-9A-Za-z]{10,}\t")
+_AWS_RECORD = re.compile(r"2 \S+ eni-(\S+ ){11}(OK|NODATA|SKIPDATA)\s*$")
+_NUMBER = re.compile(r"\s*[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\s*")
+_BINARY = re.compile(r"[\x00-\x08\x0e-\x19\ufffd]")
+
+
+class Syntax(Protocol):
+    def parse(self, chunk: bytes, first_line: int) -> Iterator[Parsed]: ...
+
+
+def recognise(lines: list[str], complete: bool, request: Request) -> tuple[Syntax, int] | None:
+    """The syntax and the number of lines above the records, or None to wait for more lines.
+
+    `complete` says that the sample is as long as it will get.
+    """
+    seen: dict[str, jsonlines.Path] = {}
+    objects = 0
+    for number, line in enumerate(lines):
+        if record := jsonlines.load(line.strip(" \t,")):
+            objects += 1
+            keys = jsonlines.paths(record)
+            if not keys.keys() <= seen.keys():
+                seen |= keys
+                if format := request.recognise(list(keys), catalog.JSON_FORMATS):
+                    return JsonLines(request.flow_layout(format, list(keys), True), keys), 0
+        elif _ZEEK_HEADER.match(line) and request.allows("zeek"):
+            return ZeekLog(request), 0
+        elif number < _PREAMBLE and (found := _known_columns(lines[: number + 1], request)):
+            return found
+    if not complete:
+        return None
+
+    filled = [line for line in lines if line.strip()]
+    if not filled:
+        raise NoRecordsError("is empty" if len(lines) < SAMPLE else "begins with only blank lines")
+    if objects and 2 * sum(line.lstrip().startswith("{") for line in filled) >= len(filled):
+        _check_width(len(seen))
+        sample, _, _ = jsonlines.cells(_join(lines), 1, seen)
+        return JsonLines(request.table_layout(sample), seen), 0
+    if filled[0].lstrip().startswith(("{", "[")):
+        raise NoRecordsError("is JSON, but holds no records that can be read")
+    if 10 * sum(len(_BINARY.findall(line)) for line in filled) > sum(map(len, filled)):
+        raise NoRecordsError("is binary, and not in a format that can be read")
+    if _ZEEK_RECORD.match(filled[-1]) and request.format != "table":
+        raise InputError("looks like a Zeek log without its #fields line; include the header")
+    return _table(lines, request)
+
+
+def _known_columns(lines: list[str], request: Request) -> tuple[Syntax, int] | None:
+    """Whether the last of these lines is a flow log's header, or a record of a headless format."""
+    *above, line = lines
+    if _AWS_RECORD.match(line) and request.allows("aws-vpc"):
+        names = AWS_COLUMNS.split()
+        return Delimited(Dialect(" ", names), request.flow_layout(catalog.AWS_VPC, names)), 0
+    for separator in _SEPARATORS:
+        cells = split(line, separator)
+        if not 3 <= len(cells) <= MAX_COLUMNS:
+            continue
+        names = distinct_names(cells)
+        if format := request.recognise(names, catalog.COLUMN_FORMATS):
+            layout = request.flow_layout(format, names)
+            return Delimited(Dialect(separator, names), layout), len(lines)
+        if _is_kdd(cells) and request.allows("kdd"):
+            if any(_is_header(split(earlier, separator), len(cells)) for earlier in above):
+                return None
+            names = KDD_COLUMNS.split()[: len(cells)]
+            sample = pl.DataFrame([cells], schema=names, orient="row")
+            return Delimited(Dialect(separator, names), request.table_layout(sample)), 0
+    return None
+
+
+def _is_kdd(cells: list[str]) -> bool:
+    return (
+        len(cells) in (41, 42, 43)
+        and cells[1].strip() in ("tcp", "udp", "icmp")
+        and [i for i, cell in enumerate(cells[:41]) if not _NUMBER.fullmatch(cell)] == [1, 2, 3]
+    )
+
+
+def _is_header(cells: list[str], width: int) -> bool:
+    """Names are words, or the positions that pandas and spreadsheets put in their place."""
+    positions = [[str(i) for i in range(start, start + width)] for start in (0, 1)]
+    words = sum(bool(cell.strip()) and not _NUMBER.fullmatch(cell) for cell in cells)
+    numbered = cells in positions[:1] or cells[1:] == positions[0][:-1] != [] == [*cells[0]]
+    return len(cells) == width and (2 * words > width or words == width - 1 > 0 or numbered)
+
+
+def _table(lines: list[str], request: Request) -> tuple[Syntax, int]:
+    """The separator is the one that splits the most lines into equally many cells."""
+    rows = {separator: [split(line, separator) for line in lines[:100]] for separator in "\t;,|"}
+
+    def agreement(separator: str) -> tuple[int, int]:
+        widths = Counter(len(cells) for cells in rows[separator] if len(cells) > 1)
+        return max(((count, width) for width, count in widths.items()), default=(0, 1))
+
+    separator = max(rows, key=lambda separator: agreement(separator)[0])
+    count, width = agreement(separator)
+    if 2 * count < sum(bool(line.strip()) for line in lines[:100]) - _PREAMBLE or not count:
+        width = 1
+    _check_width(width)
+    candidates = [
+        (number, cells)
+        for number, cells in enumerate(rows[separator])
+        if len(cells) == width and any(cell.strip() for cell in cells)
+    ]
+    header = next(((n, c) for n, c in candidates[:5] if _is_header(c, width)), None)
+    first = candidates[0][1] if candidates else [""]
+    if all(map(_NUMBER.fullmatch, first)) and not _is_header(first, width):
+        above, names = 0, [f"column_{position + 1}" for position in range(width)]
+    elif header:
+        above, names = header[0] + 1, distinct_names(header[1])
+    else:
+        raise NoRecordsError("is not a known log, nor a table with a header line")
+    dialect = Dialect(separator, names)
+    sample, _, _ = dialect.cells(_join(lines[above:]), 1, names)
+    layout = request.table_layout(sample)
+    if width == 1 and not layout.read(sample[:0], pl.Series()).records.dtypes[0].is_numeric():
+        raise NoRecordsError("is not a known log, nor a table")
+    return Delimited(dialect, layout), above
+
+
+def _check_width(width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"has {width:,} columns; the limit is {MAX_COLUMNS:,}")
+
+
+def _join(lines: list[str]) -> bytes:
+    return "".join(line + "\n" for line in lines).encode()

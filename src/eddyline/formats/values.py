@@ -1,0 +1,153 @@
+"""From cells of text to typed values. No value depends on the cells around it."""
+
+import socket
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import NamedTuple
+
+import polars as pl
+
+UNSET = frozenset({"", "-", "?", "NA", "null", "NULL", "\\N"})
+FIN, SYN, RST, PSH, ACK = 1, 2, 4, 8, 16
+
+_FLAG_LETTERS = {"F": FIN, "S": SYN, "R": RST, "P": PSH, "A": ACK}
+_OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+_IPV4 = rf"^{_OCTET}(?:\.{_OCTET}){{3}}$"
+_PROTOCOLS = {
+    "1": "icmp",
+    "2": "igmp",
+    "6": "tcp",
+    "17": "udp",
+    "41": "ipv6",
+    "47": "gre",
+    "50": "esp",
+    "51": "ah",
+    "89": "ospf",
+    "103": "pim",
+    "112": "vrrp",
+    "132": "sctp",
+    **dict.fromkeys(["58", "icmp6", "icmpv6", "ipv6-icmp"], "icmp"),  # as Zeek has it
+    **dict.fromkeys(["rtp", "rtcp", "udt"], "udp"),  # Argus's guesses at what UDP carries
+}
+
+
+class Kind(NamedTuple):
+    """A type of cell. Each reader gives null for what it cannot read."""
+
+    expected: str  # completes "... is not"
+    usual: Callable[[pl.Series], pl.Series]  # the common spelling, quickly
+    unusual: Callable[[pl.Series], pl.Series] | None = None  # the others, already trimmed
+
+
+def read(kind: Kind, cells: pl.Series, unset: Collection[str]) -> tuple[pl.Series, pl.Series]:
+    """The values of a column, and the positions of the cells that are set but unreadable."""
+    values = kind.usual(cells)
+    if values.null_count() == cells.null_count():
+        return values, pl.Series(dtype=pl.UInt32)
+    rows = (values.is_null() & cells.is_not_null()).arg_true()
+    rest = cells.gather(rows).cast(pl.String).str.strip_chars()
+    is_set = ~rest.is_in(list(unset))
+    rows, rest = rows.filter(is_set), rest.filter(is_set)
+    for reader in kind.usual, kind.unusual:
+        if reader and len(rows):
+            found = reader(rest)
+            values = values.scatter(rows, found)
+            rows, rest = rows.filter(found.is_null()), rest.filter(found.is_null())
+    return values, rows
+
+
+def each_distinct(
+    parse: Callable[[str], object], dtype: type[pl.DataType]
+) -> Callable[[pl.Series], pl.Series]:
+    """A reader that calls Python once for each distinct cell."""
+
+    def reader(cells: pl.Series) -> pl.Series:
+        cells = cells.cast(pl.String)
+        distinct = cells.unique().drop_nulls()
+        parsed = pl.Series([_or_none(parse, cell) for cell in distinct.to_list()], dtype=dtype)
+        if distinct.is_empty():
+            return cells.cast(dtype)
+        if dtype == pl.String and parsed.equals(distinct):
+            return cells
+        return cells.replace_strict(distinct, parsed, default=None, return_dtype=dtype)
+
+    return reader
+
+
+def _or_none(parse: Callable[[str], object], cell: str) -> object:
+    with suppress(ValueError, OSError, OverflowError):
+        return parse(cell)
+    return None
+
+
+def only(values: pl.Series, valid: pl.Series) -> pl.Series:
+    return values if valid.all() else values.set(~valid.fill_null(True), None)
+
+
+def _number(cells: pl.Series) -> pl.Series:
+    values = cells.cast(pl.Float64, strict=False)
+    return only(values, values.is_finite())
+
+
+def _whole(name: str, dtype: type[pl.DataType], most: int) -> Kind:
+    def usual(cells: pl.Series) -> pl.Series:
+        values = cells.cast(dtype, strict=False)
+        if cells.dtype.is_float():
+            values = only(values, values == cells)
+        return only(values, (values >= 0) & (values <= most))
+
+    return Kind(name, usual, lambda cells: usual(_number(cells)))  # 675.0 and 1.68E+07
+
+
+def _port(cell: str) -> int | None:
+    if cell[0].isalpha():
+        return socket.getservbyname(cell)
+    port = int(cell, 16) if cell.startswith("0x") else float(cell)
+    return int(port) if 0 <= port < 65536 and port == int(port) else None
+
+
+def _ipv4(cells: pl.Series) -> pl.Series:
+    cells = cells.cast(pl.String)
+    return only(cells, cells.str.contains(_IPV4))
+
+
+def _ipv6(cell: str) -> str:
+    address = socket.inet_ntop(socket.AF_INET6, socket.inet_pton(socket.AF_INET6, cell))
+    return address.removeprefix("::ffff:") if "." in address else address
+
+
+def _word(cell: str) -> str | None:
+    return None if cell.strip() in UNSET else cell.strip()
+
+
+def _protocol(cell: str) -> str | None:
+    name = _word(cell.lower().removesuffix(".0"))
+    return name and _PROTOCOLS.get(name, name)
+
+
+def flag_bits(letters: str) -> int:
+    return sum(bit for letter, bit in _FLAG_LETTERS.items() if letter in letters)
+
+
+def _flags(cell: str) -> int | None:
+    if set(cell) <= set("CEUAPRSF."):
+        return flag_bits(cell)
+    return int(cell, 0) & 31
+
+
+def _trimmed(cells: pl.Series) -> pl.Series:
+    cells = cells.cast(pl.String).str.strip_chars()
+    return only(cells, cells != "")
+
+
+NUMBER = Kind("a finite number", _number)
+COUNT = _whole("a count", pl.Int64, 2**63 - 1)
+PORT = _whole("a port", pl.Int32, 65535)._replace(unusual=each_distinct(_port, pl.Int32))
+ADDRESS = Kind("an IP address", _ipv4, each_distinct(_ipv6, pl.String))
+FLAGS = Kind("a set of TCP flags", each_distinct(_flags, pl.Int32))
+HEX_FLAGS = Kind("a set of TCP flags", each_distinct(lambda cell: int(cell, 16) & 31, pl.Int32))
+
+# Any text will do for these, so they reject nothing.
+PROTOCOL = Kind("", each_distinct(_protocol, pl.String))
+WORD = Kind("", each_distinct(_word, pl.String))
+TEXT = Kind("", _trimmed)
