@@ -25,7 +25,7 @@ FLOW_SCHEMA = pl.Schema(
 )
 
 _LABEL = re.compile(
-    r"(\w*label[bs]?|class|category|subcategory|target|y|outcome|difficulty(level)?"
+    r"((?!mpls|ipv6)\w*label[bs]?|class|category|subcategory|target|outcome|difficulty(level)?"
     r"|(is)?(attack|anomaly|malicious)(cat|category|type|kind|name)?)"
 )
 _IDENTIFIER = re.compile(

@@ -71,7 +71,9 @@ def _nfdump_port(cell: str) -> int | None:
 
 FLOWS = Format(
     "flows",
-    {name: name for name in FLOW_SCHEMA},
+    {name: name for name in FLOW_SCHEMA}
+    | _fields("""state=state|conn_state src_packets=src_packets|src_pkts
+        dst_packets=dst_packets|dst_pkts"""),
     derive.firewall,
     marks=("ts src_ip dst_ip dst_port proto src_bytes",),
 )
@@ -82,7 +84,7 @@ ZEEK = Format(
         dst_ip=id.resp_h dst_port=id.resp_p dst_packets=resp_pkts dst_bytes=resp_ip_bytes|resp_bytes
         """),
     derive.zeek,
-    marks=("ts src_ip dst_ip state", "ts src_ip dst_ip src_bytes", "ts src_ip dst_ip duration"),
+    marks=("ts src_ip dst_ip state", "ts src_ip dst_ip src_bytes"),
     unset=values.UNSET | {"(empty)"},
 )
 ZEEK_JSON = replace(
@@ -179,7 +181,7 @@ CICFLOWMETER = Format(
 )
 CAPTURE = Format(
     "pcap",
-    {name: name for name in [*FLOW_SCHEMA, "flags", "dst_flags"]},
+    {name: name for name in KINDS},
     derive.nfstream,
 )
 

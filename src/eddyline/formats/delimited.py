@@ -57,7 +57,7 @@ class Dialect:
             infer_schema=False,
             encoding="utf8" if chunk.isascii() else "utf8-lossy",
         )
-        cells = table.select(**{name: position_of[name] for name in wanted}).collect()
+        cells = table.select(col(position_of[name]).alias(name) for name in wanted).collect()
 
         # Files joined end to end repeat their header, and spreadsheets leave rows of nothing.
         first = cells.to_series()
@@ -107,6 +107,7 @@ class Dialect:
 class Delimited:
     dialect: Dialect
     layout: Layout
+    boundary = b"\n"
 
     def __post_init__(self) -> None:
         if isinstance(self.layout, FlowLayout):

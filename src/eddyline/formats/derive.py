@@ -10,6 +10,7 @@ from eddyline.formats.values import ACK, SYN, flag_bits
 _BLOCKED = r"(?i)^(deny|denied|drop|dropped|block|blocked|reject|rejected)$"
 _ARGUS_STATES = {"REQ": "S0", "INT": "S0", "ACC": "S1", "CON": "S1", "EST": "S1"}
 _ARGUS_STATES |= {"FIN": "SF", "CLO": "SF", "RST": "RSTO"}
+_service = col("service").replace({"failed": None, "unknown": None, "tls": "ssl"})
 _icmp_ports = {
     "src_port": pl.when(is_icmp).then("icmp_type").otherwise("src_port"),
     "dst_port": pl.when(is_icmp).then("icmp_code").otherwise("dst_port"),
@@ -28,7 +29,7 @@ def firewall(flows: pl.LazyFrame) -> pl.LazyFrame:
 def suricata(flows: pl.LazyFrame) -> pl.LazyFrame:
     return flows.with_columns(
         **_icmp_ports,
-        service=col("service").replace({"failed": None, "unknown": None, "tls": "ssl"}),
+        service=_service,
         state=sides.state(sides.tcp_state(col("flags"), col("dst_flags"))),
     )
 
@@ -90,7 +91,9 @@ def goflow2(flows: pl.LazyFrame) -> pl.LazyFrame:
     counts = col("src_bytes", "dst_bytes", "src_packets", "dst_packets")
     rate = col("sampling").fill_null(1).clip(1)
     scaled = (counts.cast(pl.Int128) * rate).clip(0, 2**63 - 1)
-    return sides.orient(flows.with_columns(**_icmp_ports)).with_columns(scaled)
+    # A SYN alone in a sample says nothing of the packets that were not sampled.
+    state = pl.when((rate == 1) | (col("state") != "S0")).then("state")
+    return sides.orient(flows.with_columns(**_icmp_ports)).with_columns(scaled, state=state)
 
 
 def aws_vpc(flows: pl.LazyFrame) -> pl.LazyFrame:
@@ -120,4 +123,9 @@ def cicflowmeter(flows: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def nfstream(flows: pl.LazyFrame) -> pl.LazyFrame:
-    return flows.with_columns(state=sides.state(sides.tcp_state(col("flags"), col("dst_flags"))))
+    # The first packet captured may be a reply, in a connection that was already open.
+    flows = flows.with_columns(
+        service=pl.when(~is_icmp).then(_service),
+        state=sides.state(sides.tcp_state(col("flags"), col("dst_flags"))),
+    )
+    return sides.turn(flows, is_tcp & (col("state") == "OTH") & sides.ports_say_reply())

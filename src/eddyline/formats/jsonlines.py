@@ -1,6 +1,7 @@
 """JSON objects, one a line or in an indented array."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,11 +15,13 @@ from eddyline.formats.ledger import Parsed
 
 Path = tuple[str, ...]
 
+_DECODER = json.JSONDecoder(parse_constant=int)  # refuses NaN and Infinity, as Polars does
+
 
 def load(line: str) -> dict[str, Any] | None:
     """The object on a line, if it holds one."""
     try:
-        record = json.loads(line)
+        record = _DECODER.decode(line)
     except (ValueError, RecursionError):
         return None
     return record if isinstance(record, dict) else None
@@ -72,18 +75,21 @@ def _parse(chunk: bytes, schema: dict[str, Any]) -> pl.DataFrame | None:
 
 
 def _sieve(lines: pl.DataFrame, schema: dict[str, Any]) -> tuple[pl.DataFrame, pl.Series, Parsed]:
-    """Polars stops at a bad line without naming it, so it is found by halving."""
+    """Polars stops at a bad line without naming it. Python finds most, and halving the rest."""
     lines = lines.with_columns(col("text").str.strip_chars(" \t\r\ufeff\x1a,"))
     filled = lines.filter(~col("text").str.contains(r"^[\[\]\s]*$"))
     objects = filled.filter(col("text").str.starts_with("{"), col("text").str.ends_with("}"))
     tables, sound = [pl.DataFrame(schema=schema)], [filled["line"].clear()]
-    pending = [objects] if objects.height else []
+    pending = [objects]
     while pending:
-        part = pending.pop()
+        if (part := pending.pop()).is_empty():
+            continue
         table = _parse(part["text"].str.join("\n").item().encode(), schema)
         if table is not None and table.height == part.height:
             tables.append(table)
             sound.append(part["line"])
+        elif part is objects:
+            pending.append(part.filter([load(text) is not None for text in part["text"]]))
         elif part.height > 1:
             pending += [part[part.height // 2 :], part[: part.height // 2]]
     numbers = pl.concat(sound)
@@ -97,6 +103,7 @@ def _sieve(lines: pl.DataFrame, schema: dict[str, Any]) -> tuple[pl.DataFrame, p
 class JsonLines:
     layout: Layout
     seen: Mapping[str, Path]
+    boundary = b"\n"
 
     def parse(self, chunk: bytes, first_line: int) -> Iterator[Parsed]:
         wanted = {n: self.seen.get(n, tuple(n.split("/"))) for n in self.layout.columns}
@@ -105,3 +112,37 @@ class JsonLines:
         parsed.add_faults(rest.faults)
         parsed.framing = rest.framing
         yield parsed
+
+
+def indented_opener(lines: list[str]) -> bytes | None:
+    """If objects are spread over many lines, the bytes with which each begins."""
+    for line in lines:
+        if line.strip() not in ("", "["):
+            return b"\n" + line.rstrip().encode() if re.fullmatch(r"[ \t]*\{\s*", line) else None
+    return None
+
+
+def unindent(chunk: bytes, opener: bytes) -> tuple[list[bytes], list[int]]:
+    """What precedes the first object, then each object, as one line; and the lines each spans."""
+    before, *bodies = (b"\n" + chunk[:-1]).split(opener)
+    records = [b"{" + body.replace(b"\n", b"").rstrip(b" \t\r,[]") for body in bodies]
+    spans = [before.count(b"\n")] + [body.count(b"\n") + 1 for body in bodies]
+    return [before.replace(b"\n", b""), *records], spans
+
+
+@dataclass
+class IndentedJson:
+    """A record counts as its first line, and its other lines as framing."""
+
+    records: JsonLines
+    boundary: bytes
+
+    def parse(self, chunk: bytes, first_line: int) -> Iterator[Parsed]:
+        lines, spans = unindent(chunk, self.boundary)
+        if not lines[0].strip(b" \t\r["):
+            first_line, lines, spans = first_line + spans[0], lines[1:], spans[1:]
+        starts = pl.Series([first_line, *spans]).cum_sum()
+        for parsed in self.records.parse(b"\n".join([*lines, b""]), 0):
+            parsed.faults = parsed.faults.with_columns(line=starts.gather(parsed.faults["line"]))
+            parsed.framing += chunk.count(b"\n") - len(lines)
+            yield parsed

@@ -1,6 +1,6 @@
 """Where every line of input went."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import polars as pl
 from eddyline.errors import InputError
 
 REJECTIONS_KEPT = 10
+PATIENCE = 10_000  # rejections after which a file must be mostly sound so far
 FAULTS = pl.Schema({"line": pl.Int64, "reason": pl.String})
 
 
@@ -74,3 +75,40 @@ class Ledger:
                 self.rejections.append(rejection)
             if self.on_reject:
                 self.on_reject(rejection)
+
+
+class Account:
+    """One file's share of the ledger, which refuses the file if it is mostly damaged."""
+
+    def __init__(self, name: str, ledger: Ledger) -> None:
+        self._name, self._ledger = name, ledger
+        self._records = self._skipped = self._rejected = 0
+        self._first: Rejection | None = None
+
+    def enter(self, parsed: Parsed) -> Iterator[pl.DataFrame]:
+        lines = parsed.faults["line"]
+        if len(lines):
+            line, reason = parsed.faults.row(0)
+            self._first = self._first or Rejection(self._name, line, printable(reason))
+            counts = pl.int_range(len(lines), eager=True) + self._rejected + 1
+            if ((counts >= PATIENCE) & (2 * counts > lines)).any():
+                raise self._damaged(f"over {PATIENCE:,} lines")
+        self._ledger.enter(self._name, parsed)
+        self._records += parsed.records.height
+        self._skipped += parsed.skipped
+        self._rejected += len(lines)
+        if parsed.records.height:
+            yield parsed.records
+
+    def close(self) -> None:
+        if self._rejected > self._records + self._skipped:
+            total = self._rejected + self._records + self._skipped
+            raise self._damaged(f"{self._rejected:,} of {total:,} records")
+        if not self._records:
+            others = f" (other records: {self._skipped:,})" if self._skipped else ""
+            raise NoRecordsError(f"holds no flows{others}" if others else "holds no records")
+
+    def _damaged(self, extent: str) -> InputError:
+        assert self._first
+        _, line, reason = self._first
+        return InputError(f"is mostly damaged: {extent} rejected, first line {line}: {reason}")

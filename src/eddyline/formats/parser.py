@@ -7,51 +7,13 @@ import polars as pl
 
 from eddyline.errors import InputError
 from eddyline.formats.layouts import SAMPLE
-from eddyline.formats.ledger import FAULTS, Ledger, NoRecordsError, Parsed, Rejection, printable
+from eddyline.formats.ledger import FAULTS, Account, Ledger, Parsed
 from eddyline.formats.recognise import Syntax, recognise
 from eddyline.formats.request import Request
 
 MAX_LINE = 16 << 20
-PATIENCE = 10_000  # rejections after which a file must be mostly sound so far
 
 _MAX_SAMPLE_BYTES = 16 << 20
-
-
-class Account:
-    """One file's share of the ledger, which refuses the file if it is mostly damaged."""
-
-    def __init__(self, name: str, ledger: Ledger) -> None:
-        self._name, self._ledger = name, ledger
-        self._records = self._skipped = self._rejected = 0
-        self._first: Rejection | None = None
-
-    def enter(self, parsed: Parsed) -> Iterator[pl.DataFrame]:
-        lines = parsed.faults["line"]
-        if len(lines):
-            line, reason = parsed.faults.row(0)
-            self._first = self._first or Rejection(self._name, line, printable(reason))
-            counts = pl.int_range(len(lines), eager=True) + self._rejected + 1
-            if ((counts >= PATIENCE) & (2 * counts > lines)).any():
-                raise self._damaged(f"over {PATIENCE:,} lines")
-        self._ledger.enter(self._name, parsed)
-        self._records += parsed.records.height
-        self._skipped += parsed.skipped
-        self._rejected += len(lines)
-        if parsed.records.height:
-            yield parsed.records
-
-    def close(self) -> None:
-        if self._rejected > self._records + self._skipped:
-            total = self._rejected + self._records + self._skipped
-            raise self._damaged(f"{self._rejected:,} of {total:,} records")
-        if not self._records:
-            others = f", only {self._skipped:,} records of other kinds" if self._skipped else ""
-            raise NoRecordsError(f"holds no flows{others}")
-
-    def _damaged(self, extent: str) -> InputError:
-        assert self._first
-        _, line, reason = self._first
-        return InputError(f"is mostly damaged: {extent} rejected, first line {line}: {reason}")
 
 
 class Parser:
@@ -68,14 +30,14 @@ class Parser:
         self._request = request
         self._account = Account(name, ledger)
         self._syntax: Syntax | None = None
-        self._held = b""  # an unfinished line, and before it all lines until the syntax is known
+        self._held = b""  # an unfinished record, and before it all lines until the syntax is known
         self._line = 1  # the number of the first line held
 
     def feed(self, data: bytes) -> Iterator[pl.DataFrame]:
         """The records of the lines that `data` completes."""
-        unfinished = len(self._held) - self._held.rfind(b"\n") - 1
+        unfinished = len(self._held) - (0 if self._syntax else self._held.rfind(b"\n") + 1)
         if unfinished + (data.find(b"\n") + 1 or len(data)) > MAX_LINE:
-            line = self._line + self._held.count(b"\n")
+            line = self._line + (0 if self._syntax else self._held.count(b"\n"))
             raise InputError(f"line {line} is longer than the limit of {MAX_LINE >> 20} MiB")
         self._held += data
         if b"\n" in data:
@@ -108,7 +70,8 @@ class Parser:
             self._line += above
             yield from self._account.enter(Parsed(framing=above))
 
-        end = self._held.rfind(b"\n") + 1
+        boundary = b"\n" if final else self._syntax.boundary
+        end = self._held.rfind(boundary) + 1
         chunk, self._held = self._held[:end], self._held[end:]
         if chunk:
             for parsed in self._syntax.parse(chunk, self._line):

@@ -2,27 +2,30 @@
 
 import os
 import warnings
-from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, suppress
 from pathlib import Path
 
 import polars as pl
 
 from eddyline.errors import InputError
-from eddyline.formats import streams
-from eddyline.formats.ledger import Ledger, NoRecordsError, printable
-from eddyline.formats.parser import Parser
+from eddyline.flow import FLOW_SCHEMA
+from eddyline.formats.files import STDIN, Files, name_of
+from eddyline.formats.ledger import Ledger
 from eddyline.formats.request import Request
-from eddyline.formats.streams import Tap
+from eddyline.formats.streams import CHUNK
 
 Input = str | os.PathLike[str]
+
+_GLANCE = 1 << 16  # bytes at a time, when only a file's first flows are wanted
+_GLANCES = 64
 
 
 class FlowReader:
     """Iterate, once, for DataFrames in input order. `inputs` are files, folders or "-".
 
     `format` overrides recognition, `columns` maps flow fields to a table's columns, and `keep`
-    names a column to pass through untouched, as labels are.
+    names a column to pass through untouched, as labels are. `ledger` accounts for every line.
     """
 
     def __init__(
@@ -32,69 +35,94 @@ class FlowReader:
         format: str | None = None,
         columns: Mapping[str, str] | None = None,
         keep: str | None = None,
-        chunk_size: int = streams.CHUNK,
+        chunk_size: int = CHUNK,
     ) -> None:
         self.ledger = Ledger()
         self._request = Request(format, columns, keep)
-        self._chunk_size = chunk_size
+        self._glancing = Request(format, columns)
+        self._glancing.tables = False
+        self._files = Files(self._request, self.ledger, chunk_size)
         given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-        self.files = [file for name in given for file in _expand(Path(name))]
-        sized = all(file != Path("-") and file.is_file() for file in self.files)
+        self._groups = [_expand(Path(name)) for name in given]
+        self.files = [file for group in self._groups for file in group]
+        sized = all(map(_is_regular, self.files))
         self.total_bytes = sum(file.stat().st_size for file in self.files) if sized else None
-        self.bytes_read = 0
+
+    @property
+    def bytes_read(self) -> int:
+        """As stored, so that it compares with `total_bytes` for compressed files too."""
+        return self._files.bytes_read
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        for file in self.files:
-            yield from self._file(file)
-        if not self.ledger.records:
-            reasons = [f"{name} {why}" for name, why in self.ledger.skipped_files.items()]
-            raise InputError("; ".join(reasons[:3]) or "no input")
-
-    def _file(self, path: Path) -> Iterator[pl.DataFrame]:
-        name = "standard input" if path == Path("-") else printable(path)
-        before = self.bytes_read
-        with (
-            self._blame(name),
-            open(0 if path == Path("-") else path, "rb", 0, closefd=path != Path("-")) as file,
-        ):
-            source = Tap(file.read)
-            if source.magic() == b"PK\x03\x04":
-                file.seek(0)
-                for member, stream in streams.members(file):
-                    yield from self._text(f"{name}/{printable(member)}", stream, False)
-                return
-            for frame in self._text(name, streams.unpack(source, source), not file.seekable()):
-                self.bytes_read = before + source.count
+        shape = None
+        for file in self._in_order():
+            for frame in self._files.read(file):
+                shape = shape or _shape(frame)
+                if _shape(frame) != shape:
+                    raise InputError(f"{name_of(file)}: has other columns than the input before it")
                 yield frame
+        if not self.ledger.records:
+            reasons = [f"{name}: {why}" for name, why in self.ledger.skipped_files.items()]
+            more = [f"and {len(reasons) - 3} more"] if len(reasons) > 3 else []
+            raise InputError("; ".join(reasons[:3] + more) or "no input")
 
-    def _text(self, name: str, stream: Tap, live: bool) -> Iterator[pl.DataFrame]:
-        parser, damage = Parser(name, self._request, self.ledger), None
-        with closing(streams.chunks(stream, self._chunk_size, live)) as chunks:
-            try:
-                for chunk in chunks:
-                    yield from parser.feed(chunk)
-            except streams.DAMAGE as error:
-                damage = f"is cut short or corrupt, and nothing further can be read ({error})"
-        yield from parser.finish(damage)
+    def _in_order(self) -> list[Path]:
+        """The inputs as given, but a folder's logs by time. Among flow logs, tables are strays."""
+        if len(self.files) == 1 and self.files[0].suffix != ".zip":
+            return self.files
+        starts = {file: self._start(file) for file in self.files if _is_regular(file)}
+        if all(start is None for start in starts.values()):
+            return self.files
+        self._request.tables = False
 
-    @contextmanager
-    def _blame(self, name: str) -> Generator[None, None, None]:
-        try:
-            yield
-        except NoRecordsError as error:
-            self.ledger.skipped_files[name] = str(error)
-        except (InputError, *streams.DAMAGE) as error:
-            raise InputError(f"{name}: {error}") from error
-        except OSError as error:
-            raise InputError(f"{name}: {error.strerror or error}") from error
+        def start(file: Path) -> float:
+            known = starts.get(file, 0.0)
+            return file.stat().st_mtime if known is None else known
+
+        return [file for group in self._groups for file in sorted(group, key=start)]
+
+    def _start(self, file: Path) -> float | None:
+        """About when a flow log was begun. Its first flows include some that began long before."""
+        files = Files(self._glancing, Ledger(), _GLANCE, _GLANCES)
+        with suppress(InputError), closing(files.read(file)) as frames:
+            for flows in frames:
+                return flows["ts"].head(50).quantile(0.9)
+        return None
+
+
+def _is_regular(file: Path) -> bool:
+    return file != STDIN and file.is_file()
 
 
 def _expand(path: Path) -> list[Path]:
-    if path.is_dir():
-        return sorted(file for file in path.rglob("[!.]*") if file.is_file())
-    if path != Path("-") and not path.exists():
-        raise InputError(f"{printable(path)}: no such file")
+    try:
+        if path != STDIN and path.is_dir():
+            return _files_under(path)
+        if path != STDIN:
+            path.stat()
+    except OSError as error:
+        raise InputError(f"{name_of(Path(error.filename))}: {error.strerror}") from error
     return [path]
+
+
+def _files_under(folder: Path) -> list[Path]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    files: list[Path] = []
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        files += (Path(parent, name) for name in names if not name.startswith("."))
+    if not any(map(_is_regular, files)):
+        raise InputError(f"{name_of(folder)}: the folder holds no files")
+    return sorted(filter(_is_regular, files))
+
+
+def _shape(frame: pl.DataFrame) -> list[tuple[str, pl.DataType]]:
+    """What must be alike in all batches. Flow logs may differ in their labels."""
+    columns = list(frame.schema.items())
+    flows = list(FLOW_SCHEMA.items())
+    return flows if columns[: len(flows)] == flows else columns
 
 
 def read_flows(
@@ -105,7 +133,7 @@ def read_flows(
     flows = pl.concat(reader, how="diagonal")
     if rejected := reader.ledger.rejected:
         first = reader.ledger.rejections[0]
-        warnings.warn(f"{rejected:,} lines were rejected; the first is {first}", stacklevel=2)
+        warnings.warn(f"rejected lines: {rejected:,}; the first is {first}", stacklevel=2)
     for name, why in reader.ledger.skipped_files.items():
         warnings.warn(f"skipped {name}: {why}", stacklevel=2)
     return flows

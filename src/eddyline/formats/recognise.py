@@ -14,7 +14,7 @@ import polars as pl
 from eddyline.errors import InputError
 from eddyline.formats import catalog, jsonlines
 from eddyline.formats.delimited import Delimited, Dialect, split
-from eddyline.formats.jsonlines import JsonLines
+from eddyline.formats.jsonlines import IndentedJson, JsonLines
 from eddyline.formats.layouts import SAMPLE, distinct_names
 from eddyline.formats.ledger import NoRecordsError, Parsed
 from eddyline.formats.request import Request
@@ -33,15 +33,18 @@ AWS_COLUMNS = """version account-id interface-id srcaddr dstaddr srcport dstport
     bytes start end action log-status"""
 
 _SEPARATORS = "\t,;| "
+_NOT_RECORDS = "looks like JSON, but has no object per line; for an array, try jq -c '.[]'"
 _PREAMBLE = 30  # lines that may stand above a header
 _ZEEK_HEADER = re.compile(r"#(separator |fields\t)")
 _ZEEK_RECORD = re.compile(r"[0-9]{10}\.[0-9]{6}\tC[0-9A-Za-z]{10,}\t")
-_AWS_RECORD = re.compile(r"2 \S+ eni-(\S+ ){11}(OK|NODATA|SKIPDATA)\s*$")
+_AWS_RECORD = re.compile(r"(\S+Z )?2 \S+ eni-(\S+ ){11}(OK|NODATA|SKIPDATA)\s*$")
 _NUMBER = re.compile(r"\s*[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\s*")
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x19\ufffd]")
 
 
 class Syntax(Protocol):
+    boundary: bytes  # begins with the newline that ends a record
+
     def parse(self, chunk: bytes, first_line: int) -> Iterator[Parsed]: ...
 
 
@@ -50,6 +53,14 @@ def recognise(lines: list[str], complete: bool, request: Request) -> tuple[Synta
 
     `complete` says that the sample is as long as it will get.
     """
+    if opener := jsonlines.indented_opener(lines):
+        records = [r.decode() for r in jsonlines.unindent(_join(lines), opener)[0]]
+        if not (found := recognise(records, complete, request)):
+            return None
+        if not isinstance(found[0], JsonLines):
+            raise NoRecordsError(_NOT_RECORDS)
+        return IndentedJson(found[0], opener), 0
+
     seen: dict[str, jsonlines.Path] = {}
     objects = 0
     for number, line in enumerate(lines):
@@ -72,10 +83,11 @@ def recognise(lines: list[str], complete: bool, request: Request) -> tuple[Synta
         raise NoRecordsError("is empty" if len(lines) < SAMPLE else "begins with only blank lines")
     if objects and 2 * sum(line.lstrip().startswith("{") for line in filled) >= len(filled):
         _check_width(len(seen))
+        seen = dict(zip(distinct_names(seen), seen.values(), strict=True))
         sample, _, _ = jsonlines.cells(_join(lines), 1, seen)
         return JsonLines(request.table_layout(sample), seen), 0
     if filled[0].lstrip().startswith(("{", "[")):
-        raise NoRecordsError("is JSON, but holds no records that can be read")
+        raise NoRecordsError(_NOT_RECORDS)
     if 10 * sum(len(_BINARY.findall(line)) for line in filled) > sum(map(len, filled)):
         raise NoRecordsError("is binary, and not in a format that can be read")
     if _ZEEK_RECORD.match(filled[-1]) and request.format != "table":
@@ -86,8 +98,8 @@ def recognise(lines: list[str], complete: bool, request: Request) -> tuple[Synta
 def _known_columns(lines: list[str], request: Request) -> tuple[Syntax, int] | None:
     """Whether the last of these lines is a flow log's header, or a record of a headless format."""
     *above, line = lines
-    if _AWS_RECORD.match(line) and request.allows("aws-vpc"):
-        names = AWS_COLUMNS.split()
+    if (aws := _AWS_RECORD.match(line)) and request.allows("aws-vpc"):
+        names = ["exported"] * bool(aws[1]) + AWS_COLUMNS.split()  # CloudWatch adds a time
         return Delimited(Dialect(" ", names), request.flow_layout(catalog.AWS_VPC, names)), 0
     for separator in _SEPARATORS:
         cells = split(line, separator)
@@ -97,7 +109,7 @@ def _known_columns(lines: list[str], request: Request) -> tuple[Syntax, int] | N
         if format := request.recognise(names, catalog.COLUMN_FORMATS):
             layout = request.flow_layout(format, names)
             return Delimited(Dialect(separator, names), layout), len(lines)
-        if _is_kdd(cells) and request.allows("kdd"):
+        if _is_kdd(cells) and request.format in (None, "kdd", "table"):
             if any(_is_header(split(earlier, separator), len(cells)) for earlier in above):
                 return None
             names = KDD_COLUMNS.split()[: len(cells)]
@@ -115,10 +127,10 @@ def _is_kdd(cells: list[str]) -> bool:
 
 
 def _is_header(cells: list[str], width: int) -> bool:
-    """Names are words, or the positions that pandas and spreadsheets put in their place."""
-    positions = [[str(i) for i in range(start, start + width)] for start in (0, 1)]
+    """Names are words, or the positions that pandas puts in their place."""
+    positions = list(map(str, range(width)))
     words = sum(bool(cell.strip()) and not _NUMBER.fullmatch(cell) for cell in cells)
-    numbered = cells in positions[:1] or cells[1:] == positions[0][:-1] != [] == [*cells[0]]
+    numbered = cells in (positions, ["", *positions[:-1]])
     return len(cells) == width and (2 * words > width or words == width - 1 > 0 or numbered)
 
 

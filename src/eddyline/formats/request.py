@@ -10,7 +10,7 @@ from eddyline.flow import FLOW_SCHEMA, is_label, plain_name
 from eddyline.formats import catalog, times
 from eddyline.formats.catalog import FORMAT_NAMES, Format
 from eddyline.formats.layouts import REQUIRED, FlowLayout, TableLayout, infer_table
-from eddyline.formats.ledger import printable
+from eddyline.formats.ledger import NoRecordsError, printable
 
 _MAPPABLE = (*FLOW_SCHEMA, "end", "ts_format")
 
@@ -40,6 +40,7 @@ class Request:
             fields={**catalog.FLOWS.fields, **self._columns},
             marks=(" ".join([*REQUIRED, *self._columns]),),
         )
+        self.tables = True  # whether a table of unknown columns is input, or a stray
         self._table: TableLayout | None = None
 
     def allows(self, name: str) -> bool:
@@ -47,7 +48,7 @@ class Request:
 
     def recognise(self, names: Sequence[str], formats: Sequence[Format]) -> Format | None:
         """The flow format that has these columns."""
-        if self._columns and self.format != "table" and self._mapped.matches(names):
+        if self._columns and self.allows("flows") and self._mapped.matches(names):
             return self._mapped
         for format in formats:
             if self.allows(format.name) and format.matches(names):
@@ -63,13 +64,17 @@ class Request:
             for field in format.fields:
                 seen = {plain_name(name): name for name in sources.get(field, [])}
                 sources[field] = [seen.get(plain_name(s), s) for s in format.spellings(field)]
-        self._check_kept(names)
-        extras = [n for n in names if (is_label(n) or n == self.keep) and n not in FLOW_SCHEMA]
+        elif self.keep not in FLOW_SCHEMA:
+            self._check_kept(names)
+        kept = dict.fromkeys([*filter(is_label, names), self.keep])
+        extras = [name for name in kept if name and name not in FLOW_SCHEMA]
         return FlowLayout(replace(format, kinds={**format.kinds, **self._times}), sources, extras)
 
     def table_layout(self, sample: pl.DataFrame) -> TableLayout:
         names = sample.columns
-        if self._columns and self.format != "table":
+        if not self.tables:
+            raise NoRecordsError("is not a flow log")
+        if self._columns and self.allows("flows"):
             found = self._mapped.locate(names)
             missing = [
                 self._mapped.fields[f] for f in (*REQUIRED, *self._columns) if f not in found
@@ -83,7 +88,7 @@ class Request:
         return self._table
 
     def _check_kept(self, names: Sequence[str]) -> None:
-        if self.keep is not None and self.keep not in names and self.keep not in FLOW_SCHEMA:
+        if self.keep is not None and self.keep not in names:
             raise InputError(f"has no column '{printable(self.keep)}'; found {_list(names)}")
 
 

@@ -14,6 +14,7 @@ _HIGH_SERVICE_PORTS = [
     51820,
 ]
 _GROUP_ADDRESS = r"^(22[4-9]\.|23[0-9]\.|ff[0-9a-f]{2}:|255\.255\.255\.255$)"
+_MAX_SYN = 120  # bytes, with IPv6 and every TCP option
 _ICMP_REQUEST_OF = {0: 8, 14: 13, 16: 15, 18: 17, 129: 128}
 
 is_tcp, is_udp, is_icmp = (col("proto") == name for name in ("tcp", "udp", "icmp"))
@@ -103,6 +104,10 @@ def orient(flows: pl.LazyFrame) -> pl.LazyFrame:
     """One-way records with the originator as src. The side that a record leaves out stays null."""
     tcp = pl.lit(_ONE).gather(2 * col("flags") + col("reply").cast(pl.Int32))
     udp = pl.when(col("dst_packets") > 0).then(pl.lit("SF"))
+    # Some routers report only the first packet's flags. Repeated SYNs are small and alike.
+    size, packets = col("src_bytes"), col("src_packets")
+    not_only_syns = (col("flags") == SYN) & ((size % packets != 0) | (size > _MAX_SYN * packets))
+    tcp = pl.when(not_only_syns).then(None).otherwise(tcp)
     return turn(flows, is_reply()).with_columns(
         state=pl.when(is_tcp).then(tcp).when(is_udp).then(udp).otherwise(pl.lit("OTH"))
     )

@@ -1,7 +1,10 @@
 """From files and pipes to their bytes: decompressed, within limits, as soon as they arrive."""
 
+import bz2
+import codecs
 import gzip
 import io
+import lzma
 import queue
 import sys
 import threading
@@ -9,10 +12,11 @@ import time
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from typing import IO, Any
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZIP_STORED
 
 from eddyline.errors import InputError
-from eddyline.formats.ledger import printable
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -23,9 +27,23 @@ CHUNK = 8 << 20
 MAX_EXPANSION = 500  # times, once FREE_EXPANSION bytes have come out
 FREE_EXPANSION = 64 << 20
 MAGIC_SIZE = 4
-DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, zstd.ZstdError, UnicodeError)
+ZIP = b"PK\x03\x04"
+DAMAGE = (
+    EOFError,
+    zlib.error,
+    gzip.BadGzipFile,
+    zipfile.BadZipFile,
+    zstd.ZstdError,
+    lzma.LZMAError,
+)
 
-_BLOCK = 1 << 20
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+    b"\xfd7zX": lzma.open,
+    b"BZh": bz2.open,
+}
+_BLOCK = 1 << 17
 _LULL = 0.02  # seconds of silence on a pipe after which what has arrived is passed on
 _MAX_DELAY = 0.25
 
@@ -58,42 +76,51 @@ class Tap(io.RawIOBase):
         return len(data)
 
 
-def unpack(stream: Tap, source: Tap) -> Tap:
-    """What a stream holds, if it is compressed. `source` counts the bytes that it all came from."""
-    if stream.magic().startswith(b"\x1f\x8b"):
-        inner = gzip.GzipFile(fileobj=stream).read1
-    elif stream.magic() == b"\x28\xb5\x2f\xfd":
-        inner = zstd.ZstdFile(stream).read1
-    else:
-        return stream
-    return limited(inner, lambda: source.count)
+def unpack(source: Tap) -> Tap:
+    """What a stream holds, if it is compressed."""
+    for magic, decompress in _DECOMPRESSORS.items():
+        if source.magic().startswith(magic):
+            return _within_limits(decompress(source).read1, source)
+    return source
 
 
-def limited(read: Callable[[int], bytes], packed_size: Callable[[], int]) -> Tap:
+def _within_limits(read: Callable[[int], bytes], source: Tap) -> Tap:
     def checked(size: int) -> bytes:
-        if tap.count > max(FREE_EXPANSION, MAX_EXPANSION * packed_size()):
-            raise InputError(
-                f"expands more than {MAX_EXPANSION} times, as a decompression bomb does; "
-                "if it is a log, decompress it first"
-            )
+        _refuse_bomb(source.count, unpacked.count)
         return read(size)
 
-    tap = Tap(checked)
-    return tap
+    unpacked = Tap(checked)
+    return unpacked
 
 
-def members(file: IO[bytes]) -> Iterator[tuple[str, Tap]]:
+def _refuse_bomb(packed: int, unpacked: int) -> None:
+    if unpacked > max(FREE_EXPANSION, MAX_EXPANSION * packed):
+        raise InputError(
+            f"expands more than {MAX_EXPANSION} times, as a decompression bomb does; "
+            "if it is a log, decompress it first"
+        )
+
+
+def members(path: Path) -> Iterator[tuple[str, Tap]]:
     """The files in a zip archive, by name."""
-    with zipfile.ZipFile(file) as archive:
-        for member in sorted(archive.infolist(), key=lambda member: member.filename):
-            if member.is_dir() or "/." in f"/{member.filename}":
+    with zipfile.ZipFile(path) as archive:
+        listed = sorted(archive.infolist(), key=lambda member: member.filename)
+        _refuse_bomb(path.stat().st_size, sum(member.file_size for member in listed))
+        for member in listed:
+            if member.is_dir() or any(part.startswith(".") for part in Path(member.filename).parts):
                 continue
-            try:
-                opened = archive.open(member)
-            except (RuntimeError, NotImplementedError) as error:  # encrypted, or an odd method
-                raise InputError(printable(error)) from error
-            with opened:
-                yield member.filename, limited(opened.read1, member.compress_size.__int__)  # type: ignore[attr-defined]
+            # Only for these methods does zipfile stop at the declared size.
+            if member.flag_bits & 1 or member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+                raise InputError("is encrypted or compressed in an unusual way; unzip it first")
+            with archive.open(member) as content:
+                yield member.filename, Tap(content.read)
+
+
+def as_utf8(stream: Tap) -> Tap:
+    """Windows tools write UTF-16, and say so in the first bytes."""
+    if stream.magic().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return Tap(codecs.EncodedFile(stream, "utf-8", "utf-16", "replace").read)
+    return stream
 
 
 def chunks(stream: Tap, size: int, live: bool) -> Generator[bytes, None, None]:
@@ -101,7 +128,7 @@ def chunks(stream: Tap, size: int, live: bool) -> Generator[bytes, None, None]:
 
     A thread reads ahead, so decompression overlaps parsing and a silent pipe blocks nothing.
     """
-    blocks: queue.Queue[bytes | Exception] = queue.Queue(16)
+    blocks: queue.Queue[bytes | Exception] = queue.Queue(2 * CHUNK // _BLOCK)
     stopped = threading.Event()
 
     def produce() -> None:

@@ -16,6 +16,8 @@ _LABEL_GAP = "   "  # IoT-23 appends its labels with three spaces in place of a 
 
 
 class ZeekLog:
+    boundary = b"\n"
+
     def __init__(self, request: Request) -> None:
         self._request = request
         self._header = {"separator": "\t"}
