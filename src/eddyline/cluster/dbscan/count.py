@@ -4,12 +4,10 @@ Support is exact when under the threshold. A core's may be too low, since counti
 is plenty; it is counted again if it sinks under the threshold. A negative support is unknown.
 """
 
-import math
-
-from eddyline.cluster.dbscan.cover import NONE, Cover, Scratch
+from eddyline.cluster.dbscan.cover import NONE, Cover, Record, Scratch
 from eddyline.cluster.dbscan.index import balls_near
+from eddyline.cluster.dbscan.measure import are_neighbours, rough_distance
 from eddyline.cluster.dbscan.members import touch
-from eddyline.kernels.distance import squared_distance
 from eddyline.kernels.jit import jit, step
 
 _PLENTY = 8  # times the threshold
@@ -34,34 +32,33 @@ def update_support(cover: Cover, scratch: Scratch) -> None:
 
 @step
 def _pass_on_changes(cover: Cover, scratch: Scratch, changed: int) -> None:
+    """Add the changes in one ball to the support of the sites around them."""
     header, source = cover.header[0], cover.balls[changed]
-    reach = header.outer + source.radius
-    for found in range(balls_near(cover, scratch, cover.rows[source.centre], reach)):
+    pivot, radius = (source.first, 0.0) if source.changed == 1 else (source.centre, source.radius)
+    for found in range(balls_near(cover, scratch, cover.rows[pivot], header.outer + radius)):
         near = scratch.near[found]
-        ball = cover.balls[near.ball]
-        number = ball.first if ball.weight < header.threshold else NONE
-        while number != NONE:
-            site = cover.sites[number]
-            if site.support >= 0 and near.distance - site.offset <= reach:
-                change = _change_around(cover, number, changed)
-                if change:
-                    site.support += change
+        ball, number = cover.balls[near.ball], source.first
+        for _ in range(source.changed if ball.weight < header.threshold else 0):
+            site, distance = cover.sites[number], near.distance
+            if distance - site.offset <= header.outer + ball.radius:
+                if number != pivot:
+                    distance = rough_distance(cover, number, ball.centre)
+                if _pass_on(cover, number, distance, ball):
                     touch(cover, scratch, near.ball)
             number = site.next
 
 
 @step
-def _change_around(cover: Cover, number: int, changed: int) -> int:
-    """How much weight a site's neighbourhood has gained within one ball."""
-    ball, row = cover.balls[changed], cover.rows[number]
-    distance = math.sqrt(squared_distance(row, cover.rows[ball.centre]))
-    total, other = 0, ball.first
-    if distance - ball.radius <= cover.header[0].outer:
-        for _ in range(ball.changed):
-            if _is_neighbour(cover, number, distance, other):
-                total += cover.sites[other].change
-            other = cover.sites[other].next
-    return total
+def _pass_on(cover: Cover, changed: int, distance: float, ball: Record) -> bool:
+    """Add one site's change to its neighbours in a ball, and say whether there were any."""
+    reached, number = False, ball.first
+    while number != NONE and distance - ball.radius <= cover.header[0].outer:
+        site = cover.sites[number]
+        if site.support >= 0 and _is_neighbour(cover, changed, distance, number):
+            site.support += cover.sites[changed].change
+            reached = True
+        number = site.next
+    return reached
 
 
 @step
@@ -89,4 +86,4 @@ def _is_neighbour(cover: Cover, site: int, distance: float, other: int) -> bool:
         return False
     if distance + offset <= header.inner:
         return True
-    return bool(squared_distance(cover.rows[site], cover.rows[other]) <= header.limit)
+    return are_neighbours(cover, site, other)

@@ -71,6 +71,7 @@ BALL = np.dtype(
         ("batch", "i8"),  # the last to touch it
         ("cores_before", "i8"),  # core_points before that batch
         ("changed", "i8"),  # sites that the batch changed; they lead the list
+        ("lost", "i8"),  # the core that the batch cost it, or NONE if several
         ("visit", "i8"),  # place in the latest search for splits
     ]
 )
@@ -145,20 +146,12 @@ def scratch_for(cover: Cover) -> Scratch:
     )
 
 
-def with_room(cover: Cover, rows: int) -> Cover:
-    """The cover, with tables long enough for any deletion, or an insertion of `rows` rows."""
-    header = cover.header[0]
-    balls = int(header["balls"]) + rows
-    needed = {
-        "sites": int(header["sites"]) + rows,
-        "balls": balls,
-        "nodes": balls // (WIDTH // 2 - 1) + 2,  # all but the root are at least half full
-        "clusters": int(header["clusters"]) + balls,
-    }
-    for table, length in needed.items():
-        if length > len(getattr(cover, table)):
-            cover = _resized(cover, table, length + length // 2)
-    return cover
+def with_room(cover: Cover, table: str, more: int) -> Cover:
+    """The cover, with room for `more` entries in one table. A new entry starts as zeros."""
+    used, length = int(cover.header[0][table]), len(getattr(cover, table))
+    if used + more <= length:
+        return cover
+    return _resized(cover, table, max(used + more, length * 3 // 2))
 
 
 def trimmed(cover: Cover) -> Cover:

@@ -11,7 +11,7 @@ from eddyline.kernels.jit import jit
 
 def delete(cover: Cover, sites: Ints, weights: Ints) -> Cover:
     """The cover less one point of each of these sites and weights. The old cover is used up."""
-    cover = with_room(cover, 0)
+    cover = with_room(cover, "clusters", len(cover.balls))
     scratch = scratch_for(cover)
     apply_batch(cover, scratch, sites, weights, -1)
     update_support(cover, scratch)
@@ -35,6 +35,7 @@ def _demote(cover: Cover, scratch: Scratch) -> int:
                 unlist(cover, number)
                 header.live_sites -= 1
             if site.core and not (site.points and (dense or site.support >= header.threshold)):
+                ball.lost = number if header.core_sites == cores else NONE
                 site.core = 0
                 header.core_sites -= 1
                 ball.core_points -= site.points

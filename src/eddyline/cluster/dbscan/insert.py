@@ -19,14 +19,9 @@ from eddyline.kernels.union_find import find
 
 def insert(cover: Cover, rows: Floats, weights: Ints) -> tuple[Cover, Ints]:
     """The cover with these points added, and the site of each. The old cover is used up."""
-    cover = with_room(cover, len(rows))
-    hashed = int(cover.header[0]["sites"])
-    if len(cover.table) < len(cover.sites) * 3 // 2:
-        slots = 1 << (len(cover.sites) * 3 // 2).bit_length()
-        cover, hashed = cover._replace(table=np.full(slots, NONE, np.int32)), 0
-    scratch, sites = scratch_for(cover), np.empty(len(rows), np.int64)
-    absorbed = np.empty(len(cover.balls), np.int64)
-    place(cover, scratch, rows, sites, hashed)
+    cover, sites = place(cover, rows)
+    cover = with_room(cover, "clusters", len(cover.balls))
+    scratch, absorbed = scratch_for(cover), np.empty(len(cover.balls), np.int64)
     apply_batch(cover, scratch, sites, weights, 1)
     update_support(cover, scratch)
     _expand(cover, scratch, absorbed)
@@ -38,20 +33,7 @@ def _expand(cover: Cover, scratch: Scratch, absorbed: Ints) -> None:
     touched = scratch.touched[: cover.header[0].touched]
     for number in touched:
         _promote(cover, number)
-
-    merges = 0
-    for close_only in (True, False):
-        for number in touched:
-            ball = cover.balls[number]
-            if not ball.changed or (close_only and not ball.radius):
-                continue
-            for found in range(candidates(cover, scratch, number, close_only)):
-                near = scratch.near[found]
-                if cover.balls[near.ball].core_points:
-                    mine, theirs = cluster_of(cover, number), cluster_of(cover, near.ball)
-                    if mine != theirs and linked(cover, scratch, number, ball.changed, near):
-                        absorbed[merges] = _merge(cover, mine, theirs)
-                        merges += 1
+    merges = _connect(cover, scratch, touched, absorbed)
 
     # Sizes change only now, so that the order of the merges cannot decide which label survives.
     for cluster in absorbed[:merges]:
@@ -84,6 +66,25 @@ def _promote(cover: Cover, touched: int) -> None:
         number = following
     if ball.changed and not ball.cores_before:
         ball.cluster = new_cluster(cover)
+
+
+@step
+def _connect(cover: Cover, scratch: Scratch, touched: Ints, absorbed: Ints) -> int:
+    """Merge the clusters that new cores link. Lists those absorbed, and counts them."""
+    merges = 0
+    for close_only in (True, False):
+        for number in touched:
+            ball = cover.balls[number]
+            if not ball.changed or (close_only and not ball.radius):  # one site is quick anyway
+                continue
+            for found in range(candidates(cover, scratch, number, close_only)):
+                near = scratch.near[found]
+                if cover.balls[near.ball].core_points:
+                    mine, theirs = cluster_of(cover, number), cluster_of(cover, near.ball)
+                    if mine != theirs and linked(cover, scratch, number, ball.changed, near):
+                        absorbed[merges] = _merge(cover, mine, theirs)
+                        merges += 1
+    return merges
 
 
 @step

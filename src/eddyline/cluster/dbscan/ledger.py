@@ -20,13 +20,14 @@ class Ledger:
         self.end = 0  # entries in use
         self.live = 0
         self.next_id = 0
+        self.agrees = True  # with the cover: false only in the middle of a change
 
     def add(self, sites: Ints, weights: Ints) -> Ints:
         """Enter points, and return their ids."""
         ids = np.arange(self.next_id, self.next_id + len(sites))
         end = self.end + len(sites)
         if end > len(self.ids):
-            self._keep(slice(self.end), end + end // 2)
+            self._keep(slice(self.end), max(end, self.end * 3 // 2))
         new = slice(self.end, end)
         self.ids[new], self.sites[new], self.weights[new] = ids, sites, weights
         self.end, self.live, self.next_id = end, self.live + len(ids), self.next_id + len(ids)

@@ -8,7 +8,7 @@ import math
 
 from eddyline.cluster.dbscan.cover import NONE, SLACK, Cover, Record, Scratch
 from eddyline.cluster.dbscan.index import centres_near
-from eddyline.kernels.distance import squared_distance
+from eddyline.cluster.dbscan.measure import are_neighbours, rough_distance
 from eddyline.kernels.jit import step
 
 _PROBES = 4  # sites of each ball that are tried blindly
@@ -52,7 +52,7 @@ def linked(cover: Cover, scratch: Scratch, number: int, leading: int, near: Reco
         lowest = square - cover.sites[site].offset ** 2 - span
         for place in range(facing if lowest <= highest else 0):
             mine = scratch.facing[place]
-            if mine.height >= lowest and _within_eps(cover, mine.site, site):
+            if mine.height >= lowest and are_neighbours(cover, mine.site, site):
                 return True
         site = cover.sites[site].next
     return False
@@ -63,9 +63,10 @@ def _probe(cover: Cover, site: int, other: int) -> bool:
     for _ in range(_PROBES):
         if site == NONE or other == NONE:
             break
-        if cover.sites[site].core and cover.sites[other].core and _within_eps(cover, site, other):
+        mine, theirs = cover.sites[site], cover.sites[other]
+        if mine.core and theirs.core and are_neighbours(cover, site, other):
             return True
-        site, other = cover.sites[site].next, cover.sites[other].next
+        site, other = mine.next, theirs.next
     return False
 
 
@@ -76,10 +77,5 @@ def _square_to_centre(cover: Cover, number: int, ball: Record, apart: float) -> 
     site, reach = cover.sites[number], cover.header[0].outer + ball.radius
     if not site.core or apart - site.offset > reach:
         return math.inf
-    square = squared_distance(cover.rows[number], cover.rows[ball.centre])
-    return square if square <= reach * reach else math.inf
-
-
-@step
-def _within_eps(cover: Cover, site: int, other: int) -> bool:
-    return bool(squared_distance(cover.rows[site], cover.rows[other]) <= cover.header[0].limit)
+    distance = rough_distance(cover, number, ball.centre)
+    return distance * distance if distance <= reach else math.inf

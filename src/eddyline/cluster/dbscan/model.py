@@ -1,6 +1,8 @@
 """The estimator."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, Self
 
@@ -45,6 +47,7 @@ class IncrementalDBSCAN(Clusterer):
     """
 
     eps_: float
+    _cover: Cover
 
     def __init__(
         self,
@@ -64,7 +67,8 @@ class IncrementalDBSCAN(Clusterer):
         with self._learning(X, sample_weight, afresh=True) as (points, weights):
             if not weights.any():
                 raise ValueError("Every sample_weight is zero, so there is nothing to fit.")
-            self._label_batch(points, self._insert(points, weights))
+            self._insert(points, weights)
+        self._label_newest(points)
         return self
 
     def partial_fit(
@@ -72,7 +76,8 @@ class IncrementalDBSCAN(Clusterer):
     ) -> Self:
         """Insert points, and set `labels_` to their labels."""
         with self._learning(X, sample_weight) as (points, weights):
-            self._label_batch(points, self._insert(points, weights))
+            self._insert(points, weights)
+        self._label_newest(points)
         return self
 
     def insert(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Ints:
@@ -88,7 +93,8 @@ class IncrementalDBSCAN(Clusterer):
         repeated = entries[1:][entries[1:] == entries[:-1]]
         if len(repeated):
             raise ValueError(f"The id {self._ledger.ids[repeated[0]]} is given more than once.")
-        self._delete(entries)
+        with self._changing():
+            self._delete(entries)
 
     def labels(self, ids: ArrayLike) -> Ints:
         """The present cluster of each point, or -1. A border point goes with its nearest core."""
@@ -117,27 +123,28 @@ class IncrementalDBSCAN(Clusterer):
     def _insert(self, points: Floats, weights: Floats) -> Ints:
         settings = self._checked_settings()
         rows, whole = settings.rows(points), settings.whole(weights)
-        first = not hasattr(self, "_cover")
-        if first:
-            self._settings, self._ledger = settings, Ledger()
-            self.eps_ = self._estimate_eps(rows, whole) if self.eps is None else float(self.eps)
-            self._adopt(empty_cover(rows.shape[1], settings.limit(self.eps_), settings.threshold()))
-        cover, sites = insert(self._cover, rows, whole)
-        self._adopt(cover)
-        ids = self._ledger.add(sites, whole)
-        if first:
-            self._sites_measured = int(cover.header[0]["live_sites"])
-        if self.window is not None and self._ledger.live > self.window:
-            self._delete(self._ledger.oldest(self._ledger.live - self.window))
-        if self.eps is None:
-            self._revise_eps()
+        if first := not hasattr(self, "_cover"):
+            self._start(settings, rows, whole)
+        with self._changing():
+            self._cover, sites = insert(self._cover, rows, whole)
+            ids = self._ledger.add(sites, whole)
+            if first:
+                self._sites_measured = int(self._cover.header[0]["live_sites"])
+            if self.window is not None and self._ledger.live > self.window:
+                self._delete(self._ledger.oldest(self._ledger.live - self.window))
+            if self.eps is None:
+                self._revise_eps()
         return ids
 
+    def _start(self, settings: Settings, rows: Floats, weights: Ints) -> None:
+        self._settings, self._ledger = settings, Ledger()
+        self.eps_ = self._estimate_eps(rows, weights) if self.eps is None else float(self.eps)
+        self._cover = empty_cover(rows.shape[1], settings.limit(self.eps_), settings.threshold())
+
     def _delete(self, entries: Ints) -> None:
-        cover = delete(self._cover, *self._ledger.remove(entries))
-        if is_wasteful(cover, self._ledger):
-            cover = rebuild(cover, self._ledger, cover.header[0]["limit"])
-        self._adopt(cover)
+        self._cover = delete(self._cover, *self._ledger.remove(entries))
+        if is_wasteful(self._cover, self._ledger):
+            self._cover = rebuild(self._cover, self._ledger, self._settings.limit(self.eps_))
 
     def _revise_eps(self) -> None:
         """Estimate again whenever the distinct points have doubled, until there are enough."""
@@ -145,20 +152,21 @@ class IncrementalDBSCAN(Clusterer):
         if self._sites_measured < SAMPLE and sites >= 2 * self._sites_measured:
             live = ledger.live_entries()
             distinct, places = np.unique(ledger.sites[live], return_inverse=True)
-            weights = np.bincount(places, ledger.weights[live])
+            weights = np.bincount(places, ledger.weights[live]).astype(np.int64)
             self.eps_ = self._estimate_eps(self._cover.rows[distinct], weights)
             self._sites_measured = sites
-            self._adopt(rebuild(self._cover, ledger, self._settings.limit(self.eps_)))
+            self._cover = rebuild(self._cover, ledger, self._settings.limit(self.eps_))
 
     def _estimate_eps(self, rows: Floats, weights: Ints) -> float:
         counted = rows[weights > 0] if weights.any() else rows
         radius = neighbourhood_radius(counted, math.ceil(self.min_samples))
         return float(self._settings.in_metric(np.array(radius)))
 
-    def _label_batch(self, points: Floats, ids: Ints) -> None:
+    def _label_newest(self, points: Floats) -> None:
         """Rows that have already left the window are labelled as `predict` would."""
-        gone, end = max(len(ids) - self._ledger.live, 0), self._ledger.end
-        self.labels_ = site_labels(self._cover, self._ledger.sites[end - len(ids) + gone : end])
+        ledger = self._ledger
+        gone = max(len(points) - ledger.live, 0)
+        self.labels_ = site_labels(self._cover, ledger.sites[: ledger.end][gone - len(points) :])
         if gone:
             self.labels_ = np.concatenate([self._predict(points[:gone]), self.labels_])
 
@@ -175,11 +183,22 @@ class IncrementalDBSCAN(Clusterer):
         self._require_fitted()
         return self._ledger.find(ids)
 
-    def _adopt(self, cover: Cover) -> None:
-        self._cover, self._shortcut = cover, Shortcut()
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Arrays change in place, so an interrupt halfway cannot be undone, only detected."""
+        self._require_fitted()
+        self._ledger.agrees, self._shortcut = False, Shortcut()
+        yield
+        self._ledger.agrees = True
+
+    def _require_fitted(self) -> None:
+        super()._require_fitted()
+        if not self._ledger.agrees:
+            raise RuntimeError("A change to this model was interrupted: fit or load it again.")
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
         if "_cover" in state:
+            self._require_fitted()
             state["_cover"] = trimmed(self._cover)
         return state

@@ -4,26 +4,50 @@ import math
 
 import numpy as np
 
-from eddyline.cluster.dbscan.cover import NONE, Cover, Scratch
+from eddyline.cluster.dbscan.cover import NONE, Cover, Scratch, scratch_for, with_room
 from eddyline.cluster.dbscan.index import add_centre, centres_near
 from eddyline.kernels.arrays import Floats, Ints
 from eddyline.kernels.jit import jit, step
+from eddyline.kernels.lanes import WIDTH
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
 _HALF_WORD = np.uint64(32)
+_NEW_BALLS = 256  # room made at a time, since most rows need none
+
+
+def place(cover: Cover, rows: Floats) -> tuple[Cover, Ints]:
+    """The cover with a site for every row, and those sites."""
+    cover, header = with_room(cover, "sites", len(rows)), cover.header[0]
+    hashed = int(header["sites"])
+    if len(cover.table) < (least := len(cover.sites) * 3 // 2 + 1):
+        cover, hashed = cover._replace(table=np.full(1 << least.bit_length(), NONE, np.int32)), 0
+    sites, done = np.empty(len(rows), np.int64), 0
+    while done < len(rows):
+        cover = with_room(cover, "balls", min(len(rows) - done, _NEW_BALLS))
+        # All nodes but the root are at least half full.
+        cover = with_room(
+            cover, "nodes", len(cover.balls) // (WIDTH // 2 - 1) + 2 - header["nodes"]
+        )
+        done += _place(cover, scratch_for(cover), rows[done:], sites[done:], hashed)
+        hashed = int(header["sites"])
+    return cover, sites
 
 
 @jit
-def place(cover: Cover, scratch: Scratch, rows: Floats, sites: Ints, hashed: int) -> None:
-    """Write each row's site to `sites`. The hash table holds the first `hashed` sites so far."""
+def _place(cover: Cover, scratch: Scratch, rows: Floats, sites: Ints, hashed: int) -> int:
+    """Place rows until there is no room for another ball, and count them. The hash table holds
+    the first `hashed` sites so far."""
     header = cover.header[0]
     for site in range(hashed, header.sites):
         cover.table[_slot(cover, cover.rows[site])] = site
     for row in range(len(rows)):
+        if header.balls == len(cover.balls):
+            return row
         slot = _slot(cover, rows[row])
         if cover.table[slot] == NONE:
             cover.table[slot] = _new_site(cover, scratch, rows[row])
         sites[row] = cover.table[slot]
+    return len(rows)
 
 
 @step

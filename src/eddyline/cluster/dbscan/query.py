@@ -73,7 +73,7 @@ def row_labels(cover: Cover, shortcut: Shortcut, rows: Floats) -> Ints:
 def site_labels(cover: Cover, sites: Ints) -> Ints:
     labels = core_labels(cover, sites)
     others = np.flatnonzero(labels == NOISE)
-    if len(others):
+    if len(others) and cover.header[0]["core_sites"]:
         distinct, inverse = np.unique(sites[others], return_inverse=True)
         labels[others] = _labels_by_search(cover, cover.rows[distinct])[inverse]
     return labels

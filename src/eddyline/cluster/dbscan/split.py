@@ -14,6 +14,7 @@ import numpy as np
 
 from eddyline.cluster.dbscan.clusters import cluster_of, give_label, new_cluster
 from eddyline.cluster.dbscan.cover import NONE, Cover, Record, Records, Scratch
+from eddyline.cluster.dbscan.index import balls_near
 from eddyline.cluster.dbscan.link import candidates, linked
 from eddyline.kernels.arrays import Ints
 from eddyline.kernels.jit import jit, step
@@ -55,7 +56,7 @@ def _split(cover: Cover, scratch: Scratch, search: _Search, damaged: Ints) -> No
     while growing:
         turns, growing = growing, 0
         for front in search.turns[:turns]:
-            if (close_only or search.fronts[front] == front) and _group(search, front).open > 1:
+            if search.fronts[front] == front and _group(search, front).open > 1:
                 _take_turn(cover, scratch, search, front, close_only)
                 if search.visits[front].part == NONE:
                     search.turns[growing] = front
@@ -69,8 +70,11 @@ def _start_fronts(cover: Cover, scratch: Scratch, search: _Search, damaged: Ints
     """Visit the damaged balls and the cores beside them. Returns the number of fronts."""
     for ball in damaged:
         _visit(cover, search, ball)
-    for visit, ball in enumerate(damaged):
-        for found in range(candidates(cover, scratch, ball, visit < 0)):
+    for visit in range(len(damaged)):
+        ball = cover.balls[damaged[visit]]
+        pivot, radius = (ball.centre, ball.radius) if ball.lost == NONE else (ball.lost, 0.0)
+        reach = cover.header[0].outer + radius
+        for found in range(balls_near(cover, scratch, cover.rows[pivot], reach)):
             other = scratch.near[found].ball
             if (
                 cover.balls[other].core_points or _visited(cover, search, other) != NONE
@@ -87,22 +91,23 @@ def _start_fronts(cover: Cover, scratch: Scratch, search: _Search, damaged: Ints
 
 @step
 def _take_turn(
-    cover: Cover, scratch: Scratch, search: _Search, turn: int, close_only: bool
+    cover: Cover, scratch: Scratch, search: _Search, front: int, close_only: bool
 ) -> None:
-    """Grow a front from the next ball in its queue. The first round only joins close balls."""
-    front = find(search.fronts, turn)
+    """Grow a front from the next ball in its queue. The first round only joins close fronts."""
     root = search.visits[front]
-    source = search.visits[turn if close_only else root.head]
+    source = search.visits[root.head]
     points = cover.balls[source.ball].points
     for found in range(candidates(cover, scratch, source.ball, close_only)):
         near = scratch.near[found]
         if not cover.balls[near.ball].core_points or cluster_of(cover, near.ball) != source.origin:
             continue
         visit = _visited(cover, search, near.ball)
-        if close_only if visit == NONE else find(search.fronts, visit) == front:
-            continue
-        if linked(cover, scratch, source.ball, points, near):
-            _join(search, front, find(search.fronts, _visit(cover, search, near.ball)), visit)
+        wanted = not close_only if visit == NONE else find(search.fronts, visit) != front
+        if wanted and linked(cover, scratch, source.ball, points, near):
+            if visit == NONE:
+                visit = _visit(cover, search, near.ball)
+                _group(search, visit).open = 1
+            _join(search, front, find(search.fronts, visit))
             if _group(search, front).open == 1:
                 return  # the ball stays queued, in case another group wakes this front
     if not close_only:
@@ -113,14 +118,14 @@ def _take_turn(
 
 
 @step
-def _join(search: _Search, front: int, other: int, visited: int) -> None:
+def _join(search: _Search, front: int, other: int) -> None:
     """`front` stays the root, and so keeps its turn."""
     root, joining = search.visits[front], search.visits[other]
     search.fronts[other] = front
     search.visits[root.tail].next = joining.head
     root.tail = joining.tail
 
-    fronts = _group(search, front).open - (visited != NONE)
+    fronts = _group(search, front).open - 1
     if find(search.groups, front) != find(search.groups, other):
         fronts += _group(search, other).open
     search.visits[union(search.groups, front, other)].open = fronts
