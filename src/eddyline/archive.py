@@ -23,6 +23,10 @@ VERSION = 1
 _Class = TypeVar("_Class", bound=type)
 _CLASSES: dict[str, type] = {}
 _NAMES: dict[type, str] = {}
+_SIGNS_OF_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),  # in the zip file
+    *(LookupError, TypeError, ValueError),  # in what it holds
+)
 
 
 def storable(name: str) -> Callable[[_Class], _Class]:
@@ -67,10 +71,13 @@ def write(value: object, file: IO[bytes]) -> None:
 def read(file: IO[bytes]) -> object:
     try:
         with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            # NumPy trusts an array's header before the checksum is seen, so check them all first.
+            if arrays.zip and (name := arrays.zip.testzip()):
+                raise ValueError(f"{name} fails its checksum")
             manifest = json.loads(arrays["manifest"].tobytes())
             if (version := manifest["version"]) <= VERSION:
                 return _rebuild(manifest["value"], arrays)
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise InputError(f"not a saved Eddyline model, or a damaged one ({error})") from error
     raise InputError(f"saved by a newer Eddyline, in format {version}; this one reads {VERSION}")
 
