@@ -1,0 +1,76 @@
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+from river import anomaly, evaluate, metrics, preprocessing, stream
+from sklearn.datasets import make_blobs
+
+from eddyline.cluster import KMeans
+from eddyline.river import to_river
+from tests.cluster.test_battery import CLASSES, fed, three_groups
+
+X, BLOBS = make_blobs(600, n_features=4, centers=3, random_state=1)
+
+
+def as_dicts(X):
+    return [dict(zip("abcd", row, strict=True)) for row in X.tolist()]
+
+
+def taught(model, X):
+    for x in as_dicts(X):
+        model.learn_one(x)
+    return model
+
+
+@pytest.mark.parametrize("cls", CLASSES, ids=lambda cls: cls.__name__)
+def test_a_clusterer_answers_as_it_does_on_arrays(cls):
+    X, _ = three_groups(cls, rows=300)
+    model, plain = to_river(cls()), fed(cls(), X, 1)
+    assert (model.predict_one({"z": 1}), model.score_one({"z": 1})) == (-1, 0)
+    taught(model, X)
+    rows = [dict(reversed(x.items())) for x in as_dicts(X + 0.5)]
+    assert_array_equal([model.predict_one(x) for x in rows], plain.predict(X + 0.5))
+    assert_array_equal([model.score_one(x) for x in rows], plain.anomaly_score(X + 0.5))
+
+
+def test_pipelines_and_metrics():
+    def validated(metric):
+        model = preprocessing.StandardScaler() | to_river(KMeans(3))
+        return evaluate.progressive_val_score(stream.iter_array(X, BLOBS), model, metric).get()
+
+    assert validated(metrics.AdjustedRand()) > 0.9
+    assert 0 < validated(metrics.Silhouette()) < 0.5  # River's is a ratio of distances
+
+
+def test_an_anomaly_filter_takes_a_clusterers_scores():
+    model = taught(anomaly.QuantileFilter(to_river(KMeans(3)), 0.9, False), X)
+    near, far = (model.classify(model.score_one(x)) for x in as_dicts(np.array([X[0], X[0] + 99])))
+    assert (near, far) == (False, True)
+
+
+def test_a_clone_has_learnt_nothing():
+    model = taught(to_river(KMeans(3), features=list("abcd")), X)
+    clone = model.clone()
+    assert clone.predict_one({"a": 1}) == -1
+    assert taught(clone, X).centers == model.centers
+    assert model.clone().clone().predict_one({"a": 1}) == -1
+
+
+def test_weights_missing_keys_and_new_keys():
+    model = to_river(KMeans(1))
+    with pytest.raises(ValueError, match="NaN"):
+        model.learn_one({"rejected": np.nan})
+    model.learn_one({"a": 4, "b": 8})
+    model.learn_one({"b": 4}, w=3)
+    with pytest.raises(ValueError, match="'c' is a new key"):
+        model.learn_one({"a": 1, "c": 2})
+    assert model.centers == {0: {"a": 1, "b": 5}}
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_fitted_model_needs_names_for_its_columns():
+    on_array, on_frame = KMeans(3).fit(X), KMeans(3).fit(pl.DataFrame(as_dicts(X)))
+    with pytest.raises(ValueError, match="name its columns"):
+        to_river(on_array)
+    for model in (to_river(on_array, features=list("abcd")), to_river(on_frame)):
+        assert model.score_one({"d": 4, "b": 2}) == on_array.anomaly_score([[0, 2, 0, 4]])[0]
