@@ -5,9 +5,9 @@ import numpy as np
 from eddyline.cluster.base import LARGEST_VALUE
 
 
-def require_count(name: str, value: object) -> None:
-    if not (isinstance(value, int | np.integer) and value >= 1):
-        raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}.")
+def require_count(name: str, value: object, most: int = 2**31) -> None:
+    if not (isinstance(value, int | np.integer) and 1 <= value <= most):
+        raise ValueError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
 
 
 def require_number(name: str, value: object, most: float = LARGEST_VALUE) -> None:

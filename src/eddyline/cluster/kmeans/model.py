@@ -47,6 +47,7 @@ class KMeans(Clusterer):
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster these rows alone."""
         with self._learning(X, sample_weight, afresh=True) as (points, weights):
+            self._check_settings()
             self._start()
             distinct = collapse(points, weights)
             draw(self._sample, *distinct, self._random.random(len(distinct[0])))
@@ -60,6 +61,7 @@ class KMeans(Clusterer):
     ) -> Self:
         """Move the nearest centre towards each row in turn."""
         with self._learning(X, sample_weight) as (points, weights):
+            self._check_settings()
             if not hasattr(self, "_centres"):
                 self._start()
             while len(points):
@@ -84,9 +86,11 @@ class KMeans(Clusterer):
             .copy()
         )
 
-    def _start(self) -> None:
+    def _check_settings(self) -> None:
         if self.n_clusters is not None:
-            require_count("n_clusters", self.n_clusters)
+            require_count("n_clusters", self.n_clusters, most=10_000)
+
+    def _start(self) -> None:
         size, features = max(SAMPLE_SIZE, 8 * (self.n_clusters or 0)), self.n_features_in_
         self._sample = Sample(
             np.zeros((size, features)), np.zeros(size), np.zeros(size), np.zeros(1)
