@@ -101,5 +101,5 @@ def connections(
         "dst_packets": (backward, np.int64),
     }
     return pl.DataFrame(
-        {name: np.full(count, values, dtype) for name, (values, dtype) in columns.items()}
+        pl.Series(name, np.full(count, values, dtype)) for name, (values, dtype) in columns.items()
     )
