@@ -1,6 +1,5 @@
 """The flow formats: for each, which of its columns holds which field."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -63,10 +62,12 @@ def _fields(table: str) -> dict[str, str]:
     return dict(pair.split("=") for pair in table.split())
 
 
-def _nfdump_port(cell: str) -> int | None:
-    """From 1.7.5 an ICMP port is "type.code"; before that, 256 * type + code."""
-    match = re.fullmatch(r"([0-9]{1,3})\.([0-9]{1,3})", cell)
-    return 256 * int(match[1]) + int(match[2]) if match else None
+def _before_point(cells: pl.Series) -> pl.Series:
+    return values.PORT.usual(cells.str.extract(r"^([0-9]+)\.[0-9]{1,3}$"))
+
+
+def _after_point(cells: pl.Series) -> pl.Series:
+    return values.PORT.usual(cells.cast(pl.String).str.split_exact(".", 1).struct[1])
 
 
 FLOWS = Format(
@@ -122,9 +123,13 @@ NFDUMP = Format(
     _fields("""ts=ts|firstSeen end=lastSeen duration=td|duration proto=pr|proto flags=flg|flags
         src_ip=sa|srcAddr src_port=sp|srcPort src_packets=ipkt|packets|inPackets
         dst_ip=da|dstAddr dst_port=dp|dstPort dst_packets=opkt|outPackets
-        src_bytes=ibyt|bytes|inBytes dst_bytes=obyt|outBytes"""),
+        src_bytes=ibyt|bytes|inBytes dst_bytes=obyt|outBytes icmp_code=dstPort"""),
     derive.nfdump,
-    kinds={"dst_port": values.PORT._replace(unusual=values.each_distinct(_nfdump_port, pl.Int32))},
+    # From 1.7.5 an ICMP port is "type.code"; before that, 256 * type + code.
+    kinds={
+        "dst_port": values.PORT._replace(unusual=_before_point),
+        "icmp_code": Kind("", _after_point),
+    },
     trailer=r"^(Summary|No matching flows|flows,bytes,packets,.*|[0-9]+(,[0-9]+){5})$",
 )
 NFDUMP_JSON = Format(

@@ -65,10 +65,13 @@ def argus(flows: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def nfdump(flows: pl.LazyFrame) -> pl.LazyFrame:
+    packed = col("icmp_code").is_null()
     two_way = col("dst_packets") > 0  # a side that was not exported prints as 0
     flows = flows.with_columns(
         pl.when(two_way).then(col("dst_bytes", "dst_packets")),
-        icmp_type=col("icmp_type").fill_null(col("dst_port") // 256),
+        icmp_type=pl.coalesce(
+            "icmp_type", pl.when(packed).then(col("dst_port") // 256), "dst_port"
+        ),
         icmp_code=col("icmp_code").fill_null(col("dst_port") % 256),
     )
     # Merged flags say nothing of who sent which, so one packet each way is no lone answer.

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 from polars import col
 
-from eddyline.formats.delimited import text_lines
+from eddyline.formats.delimited import text_lines, whole_lines
 from eddyline.formats.layouts import Layout
 from eddyline.formats.ledger import Parsed
 
@@ -103,7 +103,9 @@ def _sieve(lines: pl.DataFrame, schema: dict[str, Any]) -> tuple[pl.DataFrame, p
 class JsonLines:
     layout: Layout
     seen: Mapping[str, Path]
-    boundary = b"\n"
+
+    def cut(self, data: bytes) -> tuple[bytes, bytes]:
+        return whole_lines(data)
 
     def parse(self, chunk: bytes, first_line: int) -> Iterator[Parsed]:
         wanted = {n: self.seen.get(n, tuple(n.split("/"))) for n in self.layout.columns}
@@ -135,10 +137,13 @@ class IndentedJson:
     """A record counts as its first line, and its other lines as framing."""
 
     records: JsonLines
-    boundary: bytes
+    opener: bytes
+
+    def cut(self, data: bytes) -> tuple[bytes, bytes]:
+        return whole_lines(data, self.opener)
 
     def parse(self, chunk: bytes, first_line: int) -> Iterator[Parsed]:
-        lines, spans = unindent(chunk, self.boundary)
+        lines, spans = unindent(chunk, self.opener)
         if not lines[0].strip(b" \t\r["):
             first_line, lines, spans = first_line + spans[0], lines[1:], spans[1:]
         starts = pl.Series([first_line, *spans]).cum_sum()

@@ -1,31 +1,37 @@
 """A layout turns a file's cells into records: flows for a known format, or the table's own."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Protocol
 
 import polars as pl
 from polars import col
 
-from eddyline.flow import FLOW_SCHEMA, is_identifier, is_label, plain_name
+from eddyline.flow import FLOW_SCHEMA
 from eddyline.formats import values
 from eddyline.formats.catalog import KINDS, Format
 from eddyline.formats.ledger import FAULTS, Parsed
 from eddyline.formats.values import Kind
 
-SAMPLE = 1000  # the first lines of a table, from which its types are taken
 REQUIRED = ("ts", "src_ip", "dst_ip")
-UNTOUCHED = Kind("", lambda cells: cells.cast(pl.String))
 
 _ROWS_WORTH_THREADS = 2000
-_NOT_FINITE = frozenset({"NaN", "nan", "Infinity", "-Infinity", "inf", "-inf"})
 _BLANK_FIELDS = {
     field: kind.usual(pl.Series(dtype=pl.String)).dtype for field, kind in KINDS.items()
 }
 
 
-def _read(
+class Layout(Protocol):
+    @property
+    def columns(self) -> list[str]:
+        """Those that it reads."""
+
+    def read(self, cells: pl.DataFrame, lines: pl.Series) -> Parsed: ...
+
+
+def read_cells(
     cells: pl.DataFrame, wanted: list[tuple[str, Kind]], unset: Collection[str]
 ) -> tuple[list[pl.Series], list[pl.DataFrame]]:
     """The values of each wanted column, and tables of the row and reason of each bad cell."""
@@ -48,7 +54,7 @@ def _read(
     return [found for found, _ in results], [bad for _, bad in results if bad is not None]
 
 
-def _sift(
+def sift(
     records: pl.DataFrame, lines: pl.Series, bad: list[pl.DataFrame], skip: pl.Series
 ) -> Parsed:
     """Drop the rows to skip, and reject each of the others that is bad, for its first fault."""
@@ -75,7 +81,7 @@ class FlowLayout:
     def read(self, cells: pl.DataFrame, lines: pl.Series) -> Parsed:
         kinds = {**KINDS, **self.format.kinds}
         wanted = [(field, name) for field, names in self.sources.items() for name in names]
-        found, bad = _read(cells, [(name, kinds[f]) for f, name in wanted], self.format.unset)
+        found, bad = read_cells(cells, [(name, kinds[f]) for f, name in wanted], self.format.unset)
         fields: dict[str, pl.Series] = {}
         for (field, _), series in zip(wanted, found, strict=True):
             if field not in fields:
@@ -98,56 +104,15 @@ class FlowLayout:
             .collect(engine="in-memory")
         )
         skip = flows.drop_in_place("skip")
-        extras = [cells[name].cast(pl.String) for name in self.extras]
-        return _sift(flows.hstack(extras), lines, bad, skip)
-
-
-@dataclass
-class TableLayout:
-    kinds: Mapping[str, Kind]
-    unset: frozenset[str] = values.UNSET
-
-    @property
-    def columns(self) -> list[str]:
-        return list(self.kinds)
-
-    def read(self, cells: pl.DataFrame, lines: pl.Series) -> Parsed:
-        found, bad = _read(cells, list(self.kinds.items()), self.unset)
-        records = pl.DataFrame(dict(zip(self.kinds, found, strict=True)))
-        return _sift(records, lines, bad, pl.repeat(False, cells.height, eager=True))
-
-
-Layout = FlowLayout | TableLayout
-
-
-def infer_table(sample: pl.DataFrame, keep: str | None) -> TableLayout:
-    """A column is numeric if most of what is set in the sample is. Labels and identifiers
-    stay text, whatever they look like, so they can never be why a record is rejected."""
-    kinds = {
-        name: UNTOUCHED
-        if name == keep or is_label(name) or is_identifier(name)
-        else _kind_of(sample[name])
-        for name in sample.columns
-    }
-    # CICFlowMeter divides by a duration of zero, and the rate that results is merely unknown.
-    divides_by_zero = "flowduration" in map(plain_name, sample.columns)
-    return TableLayout(kinds, values.UNSET | _NOT_FINITE if divides_by_zero else values.UNSET)
-
-
-def _kind_of(cells: pl.Series) -> Kind:
-    if cells.dtype.is_numeric():
-        return values.NUMBER
-    cells = cells.str.strip_chars().drop_nulls()
-    cells = cells.filter(~cells.is_in(list(values.UNSET)))
-    numbers = cells.cast(pl.Float64, strict=False).count()
-    return values.NUMBER if numbers and 2 * numbers >= len(cells) else values.TEXT
+        extras = [values.TEXT.usual(cells[name]) for name in self.extras]
+        return sift(flows.hstack(extras), lines, bad, skip)
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
-    """Header cells as column names: trimmed, short, printable and all different."""
+    """Header cells as column names: trimmed, short, printable, no pattern to Polars, distinct."""
     seen: dict[str, None] = {}
     for position, cell in enumerate(names, 1):
-        name = re.sub(r"[\x00-\x1f\x7f-\x9f\ufeff]", "", cell).strip()[:200]
+        name = re.sub(r"[\x00-\x1f\x7f-\x9f\ufeff]", "", cell).strip().lstrip("^*")[:200]
         name = name or f"unnamed_{position}"
         while name in seen:
             name = f"{name}_{position}"

@@ -7,9 +7,10 @@ import polars as pl
 
 from eddyline.errors import InputError
 from eddyline.formats import catalog
-from eddyline.formats.layouts import SAMPLE, Layout, distinct_names
+from eddyline.formats.layouts import Layout, distinct_names
 from eddyline.formats.ledger import Parsed, printable
 from eddyline.formats.request import Request
+from eddyline.formats.table import SAMPLE
 
 MAGIC = b"PAR1"
 

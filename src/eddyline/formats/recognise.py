@@ -15,9 +15,10 @@ from eddyline.errors import InputError
 from eddyline.formats import catalog, jsonlines
 from eddyline.formats.delimited import Delimited, Dialect, split
 from eddyline.formats.jsonlines import IndentedJson, JsonLines
-from eddyline.formats.layouts import SAMPLE, distinct_names
+from eddyline.formats.layouts import distinct_names
 from eddyline.formats.ledger import NoRecordsError, Parsed
 from eddyline.formats.request import Request
+from eddyline.formats.table import SAMPLE
 from eddyline.formats.zeek import ZeekLog
 
 MAX_COLUMNS = 10_000
@@ -43,7 +44,8 @@ _BINARY = re.compile(r"[\x00-\x08\x0e-\x19\ufffd]")
 
 
 class Syntax(Protocol):
-    boundary: bytes  # begins with the newline that ends a record
+    def cut(self, data: bytes) -> tuple[bytes, bytes]:
+        """The lines that hold whole records, and the rest."""
 
     def parse(self, chunk: bytes, first_line: int) -> Iterator[Parsed]: ...
 
@@ -161,7 +163,7 @@ def _table(lines: list[str], request: Request) -> tuple[Syntax, int]:
     else:
         raise NoRecordsError("is not a known log, nor a table with a header line")
     dialect = Dialect(separator, names)
-    sample, _, _ = dialect.cells(_join(lines[above:]), 1, names)
+    sample, _, _ = dialect.cells(dialect.fold(_join(lines[above:]))[0], 1, names)
     layout = request.table_layout(sample)
     if width == 1 and not layout.read(sample[:0], pl.Series()).records.dtypes[0].is_numeric():
         raise NoRecordsError("is not a known log, nor a table")

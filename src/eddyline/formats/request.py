@@ -9,8 +9,9 @@ from eddyline.errors import InputError
 from eddyline.flow import FLOW_SCHEMA, is_label, plain_name
 from eddyline.formats import catalog, times
 from eddyline.formats.catalog import FORMAT_NAMES, Format
-from eddyline.formats.layouts import REQUIRED, FlowLayout, TableLayout, infer_table
+from eddyline.formats.layouts import REQUIRED, FlowLayout
 from eddyline.formats.ledger import NoRecordsError, printable
+from eddyline.formats.table import TableLayout, infer_table
 
 _MAPPABLE = (*FLOW_SCHEMA, "end", "ts_format")
 
@@ -42,6 +43,7 @@ class Request:
         )
         self.tables = True  # whether a table of unknown columns is input, or a stray
         self._table: TableLayout | None = None
+        self._table_names: set[str] = set()
 
     def allows(self, name: str) -> bool:
         return self.format in (None, name)
@@ -83,8 +85,8 @@ class Request:
         if not self.allows("table") and self.format not in ("kdd", "cicflowmeter"):
             raise InputError(f"is not in the {self.format} format; found {_list(names)}")
         self._check_kept(names)
-        if self._table is None or set(self._table.columns) != set(names):
-            self._table = infer_table(sample, self.keep)
+        if self._table is None or self._table_names != set(names):
+            self._table, self._table_names = infer_table(sample, self.keep), set(names)
         return self._table
 
     def _check_kept(self, names: Sequence[str]) -> None:

@@ -89,6 +89,18 @@ def _number(cells: pl.Series) -> pl.Series:
     return only(values, values.is_finite())
 
 
+def _grouped(group: str, decimal: str) -> Callable[[pl.Series], pl.Series]:
+    groups = rf"[{group} '\u00a0\u202f]"
+    digits = rf"[1-9][0-9]{{0,2}}({groups}[0-9]{{3}})+|[0-9]+"
+    pattern = rf"^[-+]?({digits})([{decimal}][0-9]+)?([eE][-+]?[0-9]+)?$"
+
+    def reader(cells: pl.Series) -> pl.Series:
+        cells = only(cells.cast(pl.String), cells.cast(pl.String).str.contains(pattern))
+        return _number(cells.str.replace_all(groups, "").str.replace(",", ".", literal=True))
+
+    return reader
+
+
 def _whole(name: str, dtype: type[pl.DataType], most: int) -> Kind:
     def usual(cells: pl.Series) -> pl.Series:
         values = cells.cast(dtype, strict=False)
@@ -96,7 +108,7 @@ def _whole(name: str, dtype: type[pl.DataType], most: int) -> Kind:
             values = only(values, values == cells)
         return only(values, (values >= 0) & (values <= most))
 
-    return Kind(name, usual, lambda cells: usual(_number(cells)))  # 675.0 and 1.68E+07
+    return Kind(name, usual, lambda cells: usual(GROUPED_NUMBER.usual(cells)))  # 675.0, 1.68E+07
 
 
 def _port(cell: str) -> int | None:
@@ -141,6 +153,8 @@ def _trimmed(cells: pl.Series) -> pl.Series:
 
 
 NUMBER = Kind("a finite number", _number)
+GROUPED_NUMBER = Kind("a finite number", _grouped(",", "."))  # 1,234.5
+COMMA_NUMBER = Kind("a finite number with a decimal comma", _grouped(".", ","))  # 1.234,5
 COUNT = _whole("a count", pl.Int64, 2**63 - 1)
 PORT = _whole("a port", pl.Int32, 65535)._replace(unusual=each_distinct(_port, pl.Int32))
 ADDRESS = Kind("an IP address", _ipv4, each_distinct(_ipv6, pl.String))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from eddyline.formats import catalog
-from eddyline.formats.delimited import Delimited, Dialect
+from eddyline.formats.delimited import Delimited, Dialect, whole_lines
 from eddyline.formats.layouts import REQUIRED, distinct_names
 from eddyline.formats.ledger import Parsed
 from eddyline.formats.request import Request
@@ -16,13 +16,14 @@ _LABEL_GAP = "   "  # IoT-23 appends its labels with three spaces in place of a 
 
 
 class ZeekLog:
-    boundary = b"\n"
-
     def __init__(self, request: Request) -> None:
         self._request = request
         self._header = {"separator": "\t"}
         self._block: Delimited | None = None  # None in a log of something else
         self._spaced = False
+
+    def cut(self, data: bytes) -> tuple[bytes, bytes]:
+        return whole_lines(data)
 
     def parse(self, chunk: bytes, first_line: int) -> Iterator[Parsed]:
         pieces = _DIRECTIVE.split(chunk) if b"#" in chunk else [chunk]
