@@ -1,12 +1,14 @@
 """Stream clusterers for arrays, with the habits of scikit-learn."""
 
 from eddyline.cluster.cdbdstream import CDBDStream
+from eddyline.cluster.clique import Clique
 from eddyline.cluster.dbscan.model import IncrementalDBSCAN
 from eddyline.cluster.kmeans import KMeans
 from eddyline.cluster.subspace import LatentSubspace
 
 __all__ = [
     "CDBDStream",
+    "Clique",
     "IncrementalDBSCAN",
     "KMeans",
     "LatentSubspace",
