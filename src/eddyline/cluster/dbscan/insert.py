@@ -24,15 +24,14 @@ def insert(cover: Cover, rows: Floats, weights: Ints) -> tuple[Cover, Ints]:
     scratch, absorbed = scratch_for(cover), np.empty(len(cover.balls), np.int64)
     apply_batch(cover, scratch, sites, weights, 1)
     update_support(cover, scratch)
-    _expand(cover, scratch, absorbed)
+    _expand(cover, scratch, sites, absorbed)
     return cover, sites
 
 
 @jit
-def _expand(cover: Cover, scratch: Scratch, absorbed: Ints) -> None:
+def _expand(cover: Cover, scratch: Scratch, sites: Ints, absorbed: Ints) -> None:
     touched = scratch.touched[: cover.header[0].touched]
-    for number in touched:
-        _promote(cover, number)
+    _find_cores(cover, sites, touched)
     merges = _connect(cover, scratch, touched, absorbed)
 
     # Sizes change only now, so that the order of the merges cannot decide which label survives.
@@ -49,23 +48,33 @@ def _expand(cover: Cover, scratch: Scratch, absorbed: Ints) -> None:
 
 
 @step
-def _promote(cover: Cover, touched: int) -> None:
-    """Mark a ball's new cores. From here on, they are its changed sites."""
-    header, ball = cover.header[0], cover.balls[touched]
-    number, ball.changed = ball.first, 0
-    while number != NONE and ball.core_points < ball.points:
-        site = cover.sites[number]
-        following = site.next
-        if not site.core and max(ball.weight, site.support) >= header.threshold:
-            site.core = 1
-            header.core_sites += 1
-            ball.core_points += site.points
-            ball.changed += 1
-            unlist(cover, number)
-            list_first(cover, number)
-        number = following
-    if ball.changed and not ball.cores_before:
-        ball.cluster = new_cluster(cover)
+def _find_cores(cover: Cover, sites: Ints, touched: Ints) -> None:
+    """Mark the new cores. From here on, they are their balls' changed sites."""
+    for number in touched:
+        cover.balls[number].changed = 0
+    for site in sites:  # in the order of memory, which spares most dense balls the walk below
+        _promote(cover, site)
+    for number in touched:
+        ball = cover.balls[number]
+        following = ball.first
+        while following != NONE and ball.core_points < ball.points:
+            site, following = following, cover.sites[following].next
+            _promote(cover, site)
+        if ball.changed and not ball.cores_before:
+            ball.cluster = new_cluster(cover)
+
+
+@step
+def _promote(cover: Cover, number: int) -> None:
+    header, site = cover.header[0], cover.sites[number]
+    ball = cover.balls[site.ball]
+    if not site.core and max(ball.weight, site.support) >= header.threshold:
+        site.core = 1
+        header.core_sites += 1
+        ball.core_points += site.points
+        ball.changed += 1
+        unlist(cover, number)
+        list_first(cover, number)
 
 
 @step

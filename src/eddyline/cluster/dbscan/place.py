@@ -16,38 +16,55 @@ _NEW_BALLS = 256  # room made at a time, since most rows need none
 
 
 def place(cover: Cover, rows: Floats) -> tuple[Cover, Ints]:
-    """The cover with a site for every row, and those sites."""
+    """The cover with a site for every row, and those sites. New ones have no points yet."""
     cover, header = with_room(cover, "sites", len(rows)), cover.header[0]
-    hashed = int(header["sites"])
+    hashed = housed = int(header["sites"])
     if len(cover.table) < (least := len(cover.sites) * 3 // 2 + 1):
         cover, hashed = cover._replace(table=np.full(1 << least.bit_length(), NONE, np.int32)), 0
-    sites, done = np.empty(len(rows), np.int64), 0
-    while done < len(rows):
-        cover = with_room(cover, "balls", min(len(rows) - done, _NEW_BALLS))
-        # All nodes but the root are at least half full.
-        cover = with_room(
-            cover, "nodes", len(cover.balls) // (WIDTH // 2 - 1) + 2 - header["nodes"]
-        )
-        done += _place(cover, scratch_for(cover), rows[done:], sites[done:], hashed)
-        hashed = int(header["sites"])
+    sites = np.empty(len(rows), np.int64)
+    _find_sites(cover, rows, sites, hashed)
+    while housed < header["sites"]:
+        cover = with_room(cover, "balls", min(int(header["sites"]) - housed, _NEW_BALLS))
+        nodes = len(cover.balls) // (WIDTH // 2 - 1) + 2  # all but the root are half full or more
+        cover = with_room(cover, "nodes", nodes - int(header["nodes"]))
+        housed = _find_balls(cover, scratch_for(cover), housed)
     return cover, sites
 
 
 @jit
-def _place(cover: Cover, scratch: Scratch, rows: Floats, sites: Ints, hashed: int) -> int:
-    """Place rows until there is no room for another ball, and count them. The hash table holds
-    the first `hashed` sites so far."""
+def _find_sites(cover: Cover, rows: Floats, sites: Ints, hashed: int) -> None:
+    """The hash table holds the first `hashed` sites so far."""
     header = cover.header[0]
     for site in range(hashed, header.sites):
         cover.table[_slot(cover, cover.rows[site])] = site
     for row in range(len(rows)):
-        if header.balls == len(cover.balls):
-            return row
         slot = _slot(cover, rows[row])
         if cover.table[slot] == NONE:
-            cover.table[slot] = _new_site(cover, scratch, rows[row])
+            cover.table[slot] = header.sites
+            for feature in range(rows.shape[1]):
+                cover.rows[header.sites, feature] = rows[row, feature]
+            header.sites += 1
         sites[row] = cover.table[slot]
-    return len(rows)
+
+
+@jit
+def _find_balls(cover: Cover, scratch: Scratch, site: int) -> int:
+    """Put each site from this one on in the nearest ball that can take it, or else in its own.
+    Returns the first that is left when there is no room for another ball."""
+    header = cover.header[0]
+    while site < header.sites and header.balls < len(cover.balls):
+        row, ball, offset = cover.rows[site], header.balls, math.inf
+        for found in range(centres_near(cover, scratch, row, math.inf, header.inner / 2)):
+            if scratch.near[found].distance < offset:
+                ball, offset = scratch.near[found].ball, scratch.near[found].distance
+        if ball == header.balls:
+            header.balls += 1
+            cover.balls[ball].centre, cover.balls[ball].first, offset = site, NONE, 0.0
+            add_centre(cover, ball, row)
+        cover.sites[site].ball, cover.sites[site].offset = ball, offset
+        cover.balls[ball].radius = max(cover.balls[ball].radius, offset)
+        site += 1
+    return site
 
 
 @step
@@ -70,25 +87,3 @@ def _equal(a: Floats, b: Floats) -> bool:
     while feature < len(a) and a[feature] == b[feature]:
         feature += 1
     return feature == len(a)
-
-
-@step
-def _new_site(cover: Cover, scratch: Scratch, row: Floats) -> int:
-    """A site with no points yet, in the nearest ball that can take it, or else in its own."""
-    header = cover.header[0]
-    site: int = header.sites
-    header.sites += 1
-    for feature in range(len(row)):
-        cover.rows[site, feature] = row[feature]
-
-    ball, offset = header.balls, math.inf
-    for found in range(centres_near(cover, scratch, row, math.inf, header.inner / 2)):
-        if scratch.near[found].distance < offset:
-            ball, offset = scratch.near[found].ball, scratch.near[found].distance
-    if ball == header.balls:
-        header.balls += 1
-        cover.balls[ball].centre, cover.balls[ball].first, offset = site, NONE, 0.0
-        add_centre(cover, ball, row)
-    cover.sites[site].ball, cover.sites[site].offset = ball, offset
-    cover.balls[ball].radius = max(cover.balls[ball].radius, offset)
-    return site
