@@ -3,10 +3,10 @@
 import math
 
 from eddyline.cluster.dbscan.cover import NONE, Cover, Scratch
-from eddyline.kernels.arrays import Floats
+from eddyline.kernels.arrays import Floats, Ints
 from eddyline.kernels.distance import to_block, to_boxes
 from eddyline.kernels.jit import step
-from eddyline.kernels.lanes import WIDTH, at_most, first_lane, lane, spread
+from eddyline.kernels.lanes import WIDTH, Lanes, at_most, first_lane, lane, spread
 
 
 @step
@@ -45,6 +45,28 @@ def centres_near(cover: Cover, scratch: Scratch, point: Floats, reach: float, mo
 
 
 @step
+def any_centre_within(cover: Cover, stack: Ints, point: Floats, most: float) -> tuple[int, float]:
+    """A ball whose centre is within `most`, or NONE, and the distance to it."""
+    stack[0] = cover.header[0].root
+    top = int(stack[0] != NONE)
+    limit = spread(most * most)
+    while top:
+        top -= 1
+        node = stack[top]
+        if cover.nodes[node].leaf:
+            squares = to_block(cover.low, node, point)
+            if at_most(squares, limit):
+                place = _least(squares)
+                return cover.children[node, place], math.sqrt(lane(squares, place))
+        else:
+            close = at_most(to_boxes(cover.low, cover.high, node, point), limit)
+            while close:
+                stack[top] = cover.children[node, first_lane(close)]
+                top, close = top + 1, close & (close - 1)
+    return NONE, 0.0
+
+
+@step
 def add_centre(cover: Cover, ball: int, centre: Floats) -> None:
     """Full nodes are split on the way down, so a parent always has room for the new half."""
     header, nodes = cover.header[0], cover.nodes
@@ -55,7 +77,7 @@ def add_centre(cover: Cover, ball: int, centre: Floats) -> None:
             cover.children[header.root, 0] = old
     node = header.root
     while not nodes[node].leaf:
-        place = _nearest_child(cover, node, centre)
+        place = _least(to_boxes(cover.low, cover.high, node, centre))
         if nodes[cover.children[node, place]].children == WIDTH:
             place = _split(cover, node, place, centre)
         _widen(cover, node, place, centre)
@@ -74,12 +96,13 @@ def _new_node(cover: Cover, leaf: int) -> int:
 
 
 @step
-def _nearest_child(cover: Cover, node: int, point: Floats) -> int:
-    squares, best = to_boxes(cover.low, cover.high, node, point), 0
-    for place in range(cover.nodes[node].children):
-        if lane(squares, place) < lane(squares, best):
-            best = place
-    return best
+def _least(values: Lanes) -> int:
+    """The first lane that holds the least value."""
+    least = lane(values, 0)
+    for place in range(1, WIDTH):
+        least = min(least, lane(values, place))
+    first: int = first_lane(at_most(values, spread(least)))
+    return first
 
 
 @step

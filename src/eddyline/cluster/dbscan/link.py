@@ -11,7 +11,7 @@ from eddyline.cluster.dbscan.index import centres_near
 from eddyline.cluster.dbscan.measure import are_neighbours, rough_distance
 from eddyline.kernels.jit import step
 
-_PROBES = 4  # sites of each ball that are tried blindly
+_PROBES = 32  # sites of each ball that are tried blindly
 
 
 @step
@@ -33,7 +33,7 @@ def linked(cover: Cover, scratch: Scratch, number: int, leading: int, near: Reco
     header, ball, other = cover.header[0], cover.balls[number], cover.balls[near.ball]
     if near.distance + ball.radius + other.radius <= header.inner:
         return True
-    if near.distance <= header.outer and _probe(cover, ball.first, other.first):
+    if _probe(cover, ball.first, other.first):
         return True
 
     facing, highest, site = 0, -math.inf, ball.first

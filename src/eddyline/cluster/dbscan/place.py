@@ -1,11 +1,9 @@
 """Giving each row its site, and each new site its ball."""
 
-import math
-
 import numpy as np
 
 from eddyline.cluster.dbscan.cover import NONE, Cover, Scratch, scratch_for, with_room
-from eddyline.cluster.dbscan.index import add_centre, centres_near
+from eddyline.cluster.dbscan.index import add_centre, any_centre_within
 from eddyline.kernels.arrays import Floats, Ints
 from eddyline.kernels.jit import jit, step
 from eddyline.kernels.lanes import WIDTH
@@ -49,17 +47,15 @@ def _find_sites(cover: Cover, rows: Floats, sites: Ints, hashed: int) -> None:
 
 @jit
 def _find_balls(cover: Cover, scratch: Scratch, site: int) -> int:
-    """Put each site from this one on in the nearest ball that can take it, or else in its own.
+    """Put each site from this one on in a ball that can take it, or else in its own.
     Returns the first that is left when there is no room for another ball."""
     header = cover.header[0]
     while site < header.sites and header.balls < len(cover.balls):
-        row, ball, offset = cover.rows[site], header.balls, math.inf
-        for found in range(centres_near(cover, scratch, row, math.inf, header.inner / 2)):
-            if scratch.near[found].distance < offset:
-                ball, offset = scratch.near[found].ball, scratch.near[found].distance
-        if ball == header.balls:
-            header.balls += 1
-            cover.balls[ball].centre, cover.balls[ball].first, offset = site, NONE, 0.0
+        row = cover.rows[site]
+        ball, offset = any_centre_within(cover, scratch.stack, row, header.inner / 2)
+        if ball == NONE:
+            ball, header.balls = header.balls, header.balls + 1
+            cover.balls[ball].centre, cover.balls[ball].first = site, NONE
             add_centre(cover, ball, row)
         cover.sites[site].ball, cover.sites[site].offset = ball, offset
         cover.balls[ball].radius = max(cover.balls[ball].radius, offset)
