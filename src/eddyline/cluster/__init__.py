@@ -2,6 +2,7 @@
 
 from eddyline.cluster.cdbdstream import CDBDStream
 from eddyline.cluster.clique import Clique
+from eddyline.cluster.clustream import CluStream
 from eddyline.cluster.dbscan.model import IncrementalDBSCAN
 from eddyline.cluster.kmeans import KMeans
 from eddyline.cluster.subspace import LatentSubspace
@@ -9,6 +10,7 @@ from eddyline.cluster.subspace import LatentSubspace
 __all__ = [
     "CDBDStream",
     "Clique",
+    "CluStream",
     "IncrementalDBSCAN",
     "KMeans",
     "LatentSubspace",

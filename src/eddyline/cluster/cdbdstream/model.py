@@ -1,30 +1,49 @@
 """The public class."""
 
-import functools
-import math
+import copy
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from eddyline.archive import storable
-from eddyline.cluster.base import Clusterer
-from eddyline.cluster.cdbdstream import online
-from eddyline.cluster.cdbdstream.online import Absorption, Finders, Rules, Tally
-from eddyline.cluster.cdbdstream.pool import MicroClusters, Pool, empty_pool, enlarged, living
+from eddyline.cluster.base import LARGEST_VALUE, NOISE, Clusterer
+from eddyline.cluster.cdbdstream.clustering import Clustering
+from eddyline.cluster.cdbdstream.constraints import record_pairs
+from eddyline.cluster.cdbdstream.online import Absorption
+from eddyline.cluster.cdbdstream.pool import MicroClusters, describe, living
+from eddyline.cluster.cdbdstream.rules import make_rules
+from eddyline.cluster.cdbdstream.stream import Stream
+from eddyline.cluster.micro import pyramid
+from eddyline.kernels.arrays import Floats, Ints
+
+Pairs = Iterable[Any] | None
 
 
 @storable("cdbdstream")
 class CDBDStream(Clusterer):
-    """The online stage of C-DBDStream."""
+    """Clusters of any shape in a stream that fades, under must-link and cannot-link constraints.
 
-    _pool: Pool
-    _tally: Tally
-    _now: float
+    Records join micro-clusters of RMS radius at most `eps`, whose weights halve every
+    ``1 / decay`` units of time: `speed` records, or one unit of the timestamps. When clusters are
+    asked for, those that weigh `mu` join all within ``2 * eps`` that weigh ``beta * mu``. The
+    anomaly score is the distance to the nearest clustered centre. docs/algorithms/cdbdstream.md
+    describes every parameter.
+
+    >>> X = np.repeat([[0.0], [5.0], [10.0]], 20, axis=0)
+    >>> CDBDStream(eps=1).partial_fit(X).predict([[0.5], [5.5], [10.5], [20]]).tolist()
+    [2, 1, 0, -1]
+    >>> CDBDStream(eps=1).partial_fit(X, must_link=[(0, 59)]).predict([[0.5], [10.5]]).tolist()
+    [0, 0]
+    """
+
+    _stream: Stream
+    _timed: bool
 
     def __init__(
         self,
-        eps: float = 1.0,
+        eps: float | None = None,
         *,
         decay: float = 0.01,
         speed: float = 100,
@@ -34,8 +53,8 @@ class CDBDStream(Clusterer):
         lifetime: float | None = None,
         max_distance: float | None = None,
         capacity: int = 10_000,
-        init_size: int = 0,
-        snapshot_every: int | None = None,
+        init_size: int = 1000,
+        snapshot_every: int | None = 1000,
     ) -> None:
         self.eps = eps
         self.decay = decay
@@ -49,15 +68,40 @@ class CDBDStream(Clusterer):
         self.init_size = init_size
         self.snapshot_every = snapshot_every
 
-    def partial_fit(
+    def fit(
         self,
         X: ArrayLike,
-        y: None = None,
+        y: object = None,
         sample_weight: ArrayLike | None = None,
         *,
         timestamps: ArrayLike | None = None,
+        must_link: Pairs = None,
+        cannot_link: Pairs = None,
     ) -> Self:
-        self.absorb(X, sample_weight, timestamps)
+        """Learn these rows as a new stream, and label them by its clusters at the end."""
+        with self._learning(X, sample_weight, afresh=True) as (points, weights):
+            anchors = self._learn(points, weights, timestamps, must_link, cannot_link)[1]
+            self._stream.initialise()
+            clustering, groups = self._stream.clustering(), self._stream.constraints.bound.of
+            self.labels_ = clustering.predict(points)
+            for row in filter(range(len(points)).__contains__, anchors):
+                self.labels_[row] = clustering.of_group(groups[row]) if row in groups else NOISE
+        return self
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        timestamps: ArrayLike | None = None,
+        must_link: Pairs = None,
+        cannot_link: Pairs = None,
+    ) -> Self:
+        """Learn the stream's next rows. Constraints are pairs of arrival numbers, counted from 0
+        over the whole stream, of records in this batch or a later one."""
+        with self._learning(X, sample_weight) as (points, weights):
+            self._learn(points, weights, timestamps, must_link, cannot_link)
         return self
 
     def absorb(
@@ -67,60 +111,92 @@ class CDBDStream(Clusterer):
         timestamps: ArrayLike | None = None,
     ) -> Absorption:
         """Learn as `partial_fit` does, and say where each record went."""
+        if self._stream.wanted if hasattr(self, "_stream") else self.init_size:
+            raise ValueError("absorb holds no record back: use init_size=0, or fit first.")
         with self._learning(X, sample_weight) as (points, weights):
-            if not hasattr(self, "_pool"):
-                self._start(points.shape[1])
-            rows = len(points)
-            times = (self._seen + np.arange(rows)) / self.speed
-            if timestamps is not None:
-                times = np.asarray(timestamps, np.float64)
-                if times.shape != (rows,) or not np.isfinite(times).all():
-                    raise ValueError("timestamps must be one finite number a row.")
-            times = np.maximum.accumulate(np.maximum(times, self._now))
-            out = Absorption(np.empty(rows, np.int64), np.empty(rows, np.int64), np.empty(rows))
-            row = 0
-            while row < rows:
-                state = self._pool, self._finders, self._rules, self._tally
-                row, self._tally = online.learn(*state, points, weights, times, out, row, rows)
-                if row < rows:
-                    self._pool = enlarged(self._pool, min(2 * len(self._pool.ids), self.capacity))
-                    del self._finders
-            self._seen += rows
-            self._now = float(times[-1])
-            return out
+            return self._learn(points, weights, timestamps, None, None)[0]
+
+    def constrain(self, *, must_link: Pairs = None, cannot_link: Pairs = None) -> Self:
+        """Bind the micro-clusters of pairs of points, after the fact. Ends initialisation."""
+        must, cannot = self._point_pairs(must_link), self._point_pairs(cannot_link)
+        stream = self._present
+        stream.constrain(must, cannot)
+        self._stream = stream
+        return self
+
+    def clustering(self, time: float | None = None) -> Clustering:
+        """The micro-clusters and their labels: now, or at the last snapshot up to `time`, which
+        is a timestamp or else a count of records."""
+        stream = self._present
+        if time is None or time >= stream.clock.now:
+            return copy.deepcopy(stream.clustering())
+        if (number := pyramid.latest(stream.snapshots, time)) is None:
+            raise ValueError(f"No snapshot is kept from time {time} or before.")
+        return Clustering(copy.deepcopy(stream.snapshots[number]), stream.rules, {})
+
+    def predict_at(self, X: ArrayLike, time: float) -> Ints:
+        """The cluster of each row in ``clustering(time)``."""
+        return self.clustering(time).predict(self._query(X))
 
     @property
     def micro_clusters_(self) -> MicroClusters:
-        return living(self._pool, self._now, self._rules.decay)
+        stream = self._present
+        return describe(*living(stream.pool, stream.clock.now, stream.rules.decay))
+
+    @property
+    def eps_(self) -> float:
+        return self._present.rules.eps
 
     @property
     def evictions_(self) -> int:
-        return self._tally.evictions
+        """Micro-clusters that made room for others, at `capacity`."""
+        return int(self._present.tally["evictions"][0])
 
-    def _start(self, features: int) -> None:
-        potential = float(self.beta * self.mu)
-        fall = math.log2(potential / (potential - 1))
-        self._rules = Rules(
-            float(self.eps),
-            float(self.max_distance or np.inf),
-            float(self.decay),
-            float(self.mu),
-            potential,
-            float(self.xi * self.mu),
-            float(self.lifetime or np.inf),
-            float(
-                min(np.ceil(fall / self.decay) if self.decay else np.inf, self.lifetime or np.inf)
-            ),
-            self.capacity,
-        )
-        self._pool = empty_pool(min(64, self.capacity), features)
-        self._tally = Tally()
-        self._seen: int = 0
-        self._now = -np.inf
+    @property
+    def unmet_constraints_(self) -> int:
+        """Constraints that came too late to be met, and were set aside."""
+        return self._present.constraints.unmet
 
-    @functools.cached_property
-    def _finders(self) -> Finders:
-        return online.build_finders(self._pool)
+    @property
+    def _present(self) -> Stream:
+        self._require_fitted()
+        return self._stream.present()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_finders"}
+    def _learn(
+        self,
+        points: Floats,
+        weights: Floats,
+        timestamps: ArrayLike | None,
+        must_link: Pairs,
+        cannot_link: Pairs,
+    ) -> tuple[Absorption, list[int]]:
+        """Returns where the records went, and the arrival numbers in the constraints."""
+        if not hasattr(self, "_stream"):
+            self._timed = timestamps is not None
+            rules, every = make_rules(self, self._timed), int(self.snapshot_every or 0)
+            self._stream = Stream(rules, points.shape[1], int(self.init_size), every)
+        if self._timed != (timestamps is not None):
+            raise ValueError("Give timestamps with every batch of a stream, or with none.")
+        stream = self._stream
+        clock, times = stream.clock.advance(len(points), timestamps)
+        must = record_pairs("must_link", must_link, stream.clock.rows)
+        cannot = record_pairs("cannot_link", cannot_link, stream.clock.rows)
+        if must or cannot:
+            stream.constraints.declare(must, cannot, stream.pool.groups)
+        anchors = [end for pair in must + cannot for end in pair]
+        return stream.learn(points, weights, times, clock), anchors
+
+    def _point_pairs(self, pairs: Pairs) -> Floats:
+        self._require_fitted()
+        ends = np.array([] if pairs is None else list(pairs), np.float64)
+        if len(ends) and ends.shape[1:] != (2, self.n_features_in_):
+            raise ValueError(f"A late constraint is two points of {self.n_features_in_} features.")
+        if not (np.abs(ends) <= LARGEST_VALUE).all():
+            raise ValueError(f"A point holds NaN, or a value beyond ±{LARGEST_VALUE:g}.")
+        return ends
+
+    def _predict(self, points: Floats) -> Ints:
+        return self._present.clustering().predict(points)
+
+    def _anomaly_score(self, points: Floats) -> Floats:
+        return self._present.clustering().distances(points)

@@ -18,8 +18,9 @@ class Pool(NamedTuple):
     updated: Floats  # (slots,) time of the latest record
     since: Floats  # (slots,) time at which it last became an outlier
     potential: Mask  # (slots,) False for an outlier or a free slot
-    names: Ints  # (slots,) a cluster id of its own, given at promotion
-    lineages: Ints  # (slots,) the cluster id that it took over from a neighbour, or else its name
+    names: Ints  # (slots,) a cluster id that it alone can offer, given at promotion
+    lineages: Ints  # (slots,) the cluster id that it took over from a neighbour, or a new one
+    groups: Ints  # (slots,) the group of its constrained records, or NONE
 
 
 class MicroClusters(NamedTuple):
@@ -43,6 +44,7 @@ def empty_pool(slots: int, features: int) -> Pool:
         potential=np.zeros(slots, bool),
         names=np.full(slots, NONE),
         lineages=np.full(slots, NONE),
+        groups=np.full(slots, NONE),
     )
 
 
@@ -51,8 +53,14 @@ def enlarged(pool: Pool, slots: int) -> Pool:
     return Pool._make(map(np.concatenate, zip(pool, extra, strict=True)))
 
 
-def living(pool: Pool, now: float, decay: float) -> MicroClusters:
+def living(pool: Pool, now: float, decay: float) -> tuple[Ints, Pool]:
+    """The slots in use, and a copy of them that is faded to `now`."""
     slots = np.flatnonzero(pool.ids != NONE)
-    weights = pool.weights[slots] * np.exp2(-decay * (now - pool.updated[slots]))
-    radii = np.sqrt(pool.variances[slots])
-    return MicroClusters(pool.ids[slots], slots, pool.centres[slots], radii, weights)
+    live = Pool._make([field.take(slots, axis=0) for field in pool])
+    live.weights[:] *= np.exp2(-decay * (now - live.updated))
+    live.updated[:] = now
+    return slots, live
+
+
+def describe(slots: Ints, live: Pool) -> MicroClusters:
+    return MicroClusters(live.ids, slots, live.centres, np.sqrt(live.variances), live.weights)

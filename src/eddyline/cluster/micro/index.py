@@ -5,6 +5,7 @@ the index is packed afresh once it has worn. A tie goes to the lower slot, so no
 on the packing, and an index is never saved.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -42,19 +43,25 @@ def build_index(centres: Floats, members: Mask) -> Index:
         places=np.where(members, 0, NONE),
         slots=np.zeros(leaves * WIDTH, np.int64),
         taken=np.zeros(leaves, np.int64),
-        centres=np.zeros((leaves, features, WIDTH)),
-        low=np.zeros(boxes),
-        high=np.zeros(boxes),
+        centres=_aligned((leaves, features, WIDTH)),
+        low=_aligned(boxes),
+        high=_aligned(boxes),
         status=np.zeros(3, np.int64),
     )
     pack(index, centres)
     return index
 
 
+def _aligned(shape: tuple[int, int, int]) -> Floats:
+    """Zeros that start on a 64-byte line of the cache, so that no vector straddles two."""
+    spare = np.zeros(math.prod(shape) + 8)
+    return spare[-spare.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
+
+
 @step
 def nearest(index: Index, point: Floats, limit: float, barred: Mask) -> tuple[int, float]:
-    """The nearest slot that is not barred and its squared distance, or NONE if that would be
-    over `limit`. Streams come in runs, so the leaf that last changed sets the first bound."""
+    """The nearest slot that is not barred and its squared distance, or NONE and `limit` if
+    that would be over `limit`. The leaf that last changed sets the first bound."""
     leaves, last = index.status[_LEAVES], index.status[_LAST]
     best, limit = _scan(index, last, point, barred, NONE, limit)
     branches = (leaves + WIDTH - 1) // WIDTH if leaves > 1 else 0
@@ -76,6 +83,17 @@ def nearest(index: Index, point: Floats, limit: float, barred: Mask) -> tuple[in
                 open_leaves &= at_most(to_leaves, spread(limit))
             open_branches &= at_most(to_branches, spread(limit))
     return best, limit
+
+
+@jit
+def neighbour(
+    index: Index, slot: int, centres: Floats, limit: float, barred: Mask
+) -> tuple[int, float]:
+    """`nearest` for the centre in a slot that is not barred, leaving out that slot itself."""
+    barred[slot] = True
+    other, square = nearest(index, centres[slot], limit, barred)
+    barred[slot] = False
+    return other, square
 
 
 @step

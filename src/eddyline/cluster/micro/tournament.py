@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eddyline.archive import storable
 from eddyline.kernels.arrays import Floats, Ints
 from eddyline.kernels.jit import step
 
 
+@storable("tournament")
 class Tournament(NamedTuple):
     keys: Floats  # (slots,)
     winners: Ints  # (2 * slots,) node n has children 2n and 2n + 1; slot s is node slots + s
