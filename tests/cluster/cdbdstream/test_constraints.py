@@ -1,5 +1,6 @@
 import itertools
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from eddyline.cluster import CDBDStream
+from eddyline.cluster.cdbdstream import online
 
 BLOBS = np.tile([[0.0], [10.0], [20.0]], (30, 1))
 CENTRES = BLOBS[:3]
@@ -150,3 +152,15 @@ def test_constraints_are_forgotten_with_their_micro_clusters():
         sizes.append(len(pickle.dumps(model)))
     assert max(sizes[30:]) < 1.3 * max(sizes[:30])
     assert model.unmet_constraints_ == 0
+
+
+def test_the_stream_goes_on_after_an_interrupted_batch():
+    model = CDBDStream(1, decay=0, init_size=0).partial_fit(BLOBS)
+    with (
+        mock.patch.object(online, "learn", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        model.partial_fit(BLOBS, must_link=[(100, 101)])
+    a, b, c = model.partial_fit(BLOBS, must_link=[(180, 182)]).predict(CENTRES)
+    assert a == c != b
+    assert model.micro_clusters_.weights.tolist() == [60, 60, 60]

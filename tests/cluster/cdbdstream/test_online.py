@@ -129,3 +129,10 @@ def test_absorb_refuses_to_hold_records_back():
 def test_parameters_that_do_not_fit_together_are_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         CDBDStream(**settings).fit([[0.0]])
+
+
+@pytest.mark.parametrize("ending", [[1.01], [-0.9] * 3 + [0.4] * 30 + [1.2]])
+def test_a_flood_does_not_capture_a_record_that_is_nearer_another_centre(ending):
+    X = np.array([2.0] * 9 + [0.0] * 9 + ending)[:, None]
+    ids = CDBDStream(0.9, decay=0, max_distance=1.5, init_size=0).absorb(X).ids
+    assert ids.tolist() == [0] * 9 + [1] * (8 + len(ending)) + [0]

@@ -80,11 +80,13 @@ class CDBDStream(Clusterer):
     ) -> Self:
         """Learn these rows as a new stream, and label them by its clusters at the end."""
         with self._learning(X, sample_weight, afresh=True) as (points, weights):
-            anchors = self._learn(points, weights, timestamps, must_link, cannot_link)[1]
+            must = record_pairs("must_link", must_link, 0)
+            cannot = record_pairs("cannot_link", cannot_link, 0)
+            self._learn(points, weights, timestamps, must, cannot)
             self._stream.initialise()
             clustering, groups = self._stream.clustering(), self._stream.constraints.bound.of
             self.labels_ = clustering.predict(points)
-            for row in filter(range(len(points)).__contains__, anchors):
+            for row in (end for pair in must + cannot for end in pair if end < len(points)):
                 self.labels_[row] = clustering.of_group(groups[row]) if row in groups else NOISE
         return self
 
@@ -114,7 +116,7 @@ class CDBDStream(Clusterer):
         if self._stream.wanted if hasattr(self, "_stream") else self.init_size:
             raise ValueError("absorb holds no record back: use init_size=0, or fit first.")
         with self._learning(X, sample_weight) as (points, weights):
-            return self._learn(points, weights, timestamps, None, None)[0]
+            return self._learn(points, weights, timestamps, None, None)
 
     def constrain(self, *, must_link: Pairs = None, cannot_link: Pairs = None) -> Self:
         """Bind the micro-clusters of pairs of points, after the fact. Ends initialisation."""
@@ -169,8 +171,7 @@ class CDBDStream(Clusterer):
         timestamps: ArrayLike | None,
         must_link: Pairs,
         cannot_link: Pairs,
-    ) -> tuple[Absorption, list[int]]:
-        """Returns where the records went, and the arrival numbers in the constraints."""
+    ) -> Absorption:
         if not hasattr(self, "_stream"):
             self._timed = timestamps is not None
             rules, every = make_rules(self, self._timed), int(self.snapshot_every or 0)
@@ -183,8 +184,7 @@ class CDBDStream(Clusterer):
         cannot = record_pairs("cannot_link", cannot_link, stream.clock.rows)
         if must or cannot:
             stream.constraints.declare(must, cannot, stream.pool.groups)
-        anchors = [end for pair in must + cannot for end in pair]
-        return stream.learn(points, weights, times, clock), anchors
+        return stream.learn(points, weights, times, clock)
 
     def _point_pairs(self, pairs: Pairs) -> Floats:
         self._require_fitted()

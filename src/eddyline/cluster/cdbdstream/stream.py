@@ -60,6 +60,8 @@ class Stream:
                 self._remember(first + row, times[row - 1])
         waiting, every = self.constraints.waiting, self.snapshot_every
         while row < rows:
+            while waiting and waiting[0] < first:  # lost with the rest of an interrupted batch
+                heapq.heappop(waiting)
             stop = min(rows, waiting[0] - first) if waiting else rows
             if every:
                 stop = min(stop, row + every - (first + row) % every)

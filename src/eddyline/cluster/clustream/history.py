@@ -32,7 +32,7 @@ class MicroClusters(NamedTuple):
 
 def take_snapshot(snapshots: dict[int, Snapshot], number: int, pool: Pool, time: float) -> None:
     if snapshots:
-        snapshots[number - 1].heirs[:] = pool.heirs
+        snapshots[max(snapshots)].heirs[:] = pool.heirs
     pool.heirs[:] = np.where(pool.weights > 0, np.arange(len(pool.heirs)), NONE)
     snapshots[number] = Snapshot(time, pool.centres.copy(), pool.weights.copy(), pool.heirs.copy())
     gone = pyramid.displaced(number)
