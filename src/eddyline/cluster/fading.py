@@ -1,7 +1,5 @@
 """Time for models whose weights halve every `half_life`."""
 
-import math
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from eddyline.archive import storable
 from eddyline.cluster.base import LARGEST_VALUE
+from eddyline.cluster.settings import require_number
 from eddyline.kernels.arrays import Floats
 
 
@@ -32,6 +31,7 @@ class Clock(NamedTuple):
 
 def fading_rate(half_life: float | None) -> float:
     """Halvings in a unit of time. None never fades."""
-    if half_life is not None and not (isinstance(half_life, Real) and half_life > 0):
-        raise ValueError(f"half_life must be a positive number or None, not {half_life!r}.")
-    return 1 / float(half_life or math.inf)
+    if half_life is None:
+        return 0.0
+    require_number("half_life", half_life, np.inf)
+    return 1 / max(float(half_life), 1 / LARGEST_VALUE)

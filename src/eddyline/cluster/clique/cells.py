@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eddyline.cluster.clique.counts import Counts
+from eddyline.cluster.clique.counts import Counts, Rows
 from eddyline.cluster.clique.grid import Codes, Grid, locate
 from eddyline.kernels.arrays import Floats
 from eddyline.kernels.equal_rows import group_equal_rows
@@ -20,6 +20,8 @@ class Cells(NamedTuple):
 
 def count_cells(counts: Counts) -> Cells:
     held = counts.rows
+    if not counts.size:  # one row is too few for a cluster, so the origin can stand in for none
+        held = Rows(np.zeros((1, held.points.shape[1])), np.ones(1), np.zeros(1))
     grid = counts.layout.grid(held.points)
     codes = locate(grid, held.points)
     firsts, groups = group_equal_rows(codes)

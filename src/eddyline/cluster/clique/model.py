@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_scalar
 
 from eddyline.archive import storable
 from eddyline.cluster.base import LARGEST_VALUE, Clusterer
@@ -19,6 +18,7 @@ from eddyline.cluster.clique.rules import SubspaceCluster, publish
 from eddyline.cluster.clique.search import Search
 from eddyline.cluster.clique.text import encode_text
 from eddyline.cluster.fading import Clock, fading_rate
+from eddyline.cluster.settings import require_count
 from eddyline.kernels.arrays import Floats, Ints
 
 MOST_INTERVALS = 1000
@@ -145,6 +145,8 @@ class Clique(Clusterer):
         return [publish(region, grid, names, self._counts.texts) for region in regions]
 
     def _categorical(self) -> list[str | int]:
+        if self.categorical is not None and np.ndim(self.categorical) != 1:
+            raise ValueError(f"categorical must be a list of columns, not {self.categorical!r}.")
         return [] if self.categorical is None else list(self.categorical)
 
     def _names(self) -> list[str | int]:
@@ -152,20 +154,20 @@ class Clique(Clusterer):
 
     def _admit(self, points: Floats, weights: Floats, timestamps: ArrayLike | None) -> Rows:
         if not hasattr(self, "_counts"):
-            if not weights.any():
-                raise ValueError("Every sample_weight is zero, so there is nothing to learn.")
             self._start()
         self._clock, times = self._clock.advance(len(points), timestamps)
         rows = Rows(points, weights, times)
         return rows if weights.all() else rows.take(weights > 0)
 
     def _start(self) -> None:
-        check_scalar(self.intervals, "intervals", Integral, min_val=2, max_val=MOST_INTERVALS)
-        check_scalar(self.capacity, "capacity", Integral, min_val=2)
+        require_count("intervals", self.intervals, MOST_INTERVALS)
+        require_count("capacity", self.capacity)
+        if min(self.intervals, self.capacity) < 2:
+            raise ValueError("intervals and capacity must each be at least 2.")
         if not (isinstance(self.density, Real) and 0 <= float(self.density) < 1):
             raise ValueError(f"density must be at least 0 and under 1, not {self.density!r}.")
         if self.max_subspaces is not None:
-            check_scalar(self.max_subspaces, "max_subspaces", Integral, min_val=1)
+            require_count("max_subspaces", self.max_subspaces)
         self._search = Search(float(self.density), bool(self.prune), self.max_subspaces)
         self._counts = Counts(self._layout(), fading_rate(self.half_life), int(self.capacity))
         self._clock = Clock()
