@@ -5,12 +5,14 @@ from eddyline.cluster.clique import Clique
 from eddyline.cluster.clustream import CluStream
 from eddyline.cluster.dbscan.model import IncrementalDBSCAN
 from eddyline.cluster.kmeans import KMeans
+from eddyline.cluster.peaks import DensityPeaks
 from eddyline.cluster.subspace import LatentSubspace
 
 __all__ = [
     "CDBDStream",
     "Clique",
     "CluStream",
+    "DensityPeaks",
     "IncrementalDBSCAN",
     "KMeans",
     "LatentSubspace",
