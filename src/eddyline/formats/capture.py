@@ -52,9 +52,10 @@ def read(path: Path, request: Request) -> Iterator[Parsed]:
     for parsed in _meter(path, request) if survey.packets else ():
         metered += int(parsed.records["src_packets"].sum() + parsed.records["dst_packets"].sum())  # type: ignore[operator]
         yield parsed
-    cut = [] if survey.whole else [(survey.packets + 1, "the capture is truncated or corrupt")]
-    faults = pl.DataFrame(cut, FAULTS, orient="row")
-    yield Parsed(faults=faults, skipped=survey.packets - metered)
+    yield Parsed(skipped=survey.packets - metered)
+    if not survey.whole:
+        cut = (0, f"the capture is truncated or corrupt after packet {survey.packets:,}")
+        yield Parsed(faults=pl.DataFrame([cut], FAULTS, orient="row"))
 
 
 def _survey(file: IO[bytes], size: int) -> Survey:
@@ -98,10 +99,9 @@ def _meter(path: Path, request: Request) -> Iterator[Parsed]:
         try:
             if names := meter.stdout.readline().decode().split():
                 layout = request.flow_layout(catalog.CAPTURE, names)
-                syntax, row = Delimited(Dialect("\t", names), layout), 1
+                syntax = Delimited(Dialect("\t", names), layout)
                 while lines := meter.stdout.readlines(1 << 20):
-                    yield from syntax.parse(b"".join(lines), row)
-                    row += len(lines)
+                    yield syntax.parse(b"".join(lines))
             if meter.wait():
                 errors.seek(0)
                 last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]

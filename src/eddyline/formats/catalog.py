@@ -37,8 +37,7 @@ class Format:
     derive: Callable[[pl.LazyFrame], pl.LazyFrame]
     marks: tuple[str, ...] = ("ts src_ip dst_ip",)  # any one of these sets of fields identifies it
     not_flow: pl.Expr = field(default_factory=lambda: pl.lit(False))
-    kinds: Mapping[str, Kind] = field(default_factory=dict)  # where they are not the usual ones
-    unset: frozenset[str] = values.UNSET
+    kinds: dict[str, Kind] = field(default_factory=dict)  # where they are not the usual ones
     trailer: str = "^$"  # lines that the tool writes after its records
 
     def spellings(self, field: str) -> list[str]:
@@ -70,6 +69,15 @@ def _after_point(cells: pl.Series) -> pl.Series:
     return values.PORT.usual(cells.cast(pl.String).str.split_exact(".", 1).struct[1])
 
 
+def _argus_flags(side: int) -> Kind:
+    """Argus can give the state as each side's TCP flags: "S_RA"."""
+
+    def flags(state: str) -> int | None:
+        return values.flag_bits(state.split("_")[side]) if "_" in state else None
+
+    return Kind("", values.each_distinct(flags, pl.Int32))
+
+
 FLOWS = Format(
     "flows",
     {name: name for name in FLOW_SCHEMA}
@@ -86,7 +94,6 @@ ZEEK = Format(
         """),
     derive.zeek,
     marks=("ts src_ip dst_ip state", "ts src_ip dst_ip src_bytes"),
-    unset=values.UNSET | {"(empty)"},
 )
 ZEEK_JSON = replace(
     ZEEK,
@@ -113,8 +120,14 @@ ARGUS = Format(
     "argus",
     _fields("""ts=StartTime end=LastTime duration=Dur proto=Proto state=State direction=Dir
         src_ip=SrcAddr src_port=Sport src_packets=SrcPkts src_bytes=SrcBytes packets=TotPkts
-        dst_ip=DstAddr dst_port=Dport dst_packets=DstPkts dst_bytes=DstBytes bytes=TotBytes"""),
+        dst_ip=DstAddr dst_port=Dport dst_packets=DstPkts dst_bytes=DstBytes bytes=TotBytes
+        flags=State dst_flags=State"""),
     derive.argus,
+    kinds={
+        "ts": times.TIME._replace(expected="a time with its date, as ra -u gives"),
+        "flags": _argus_flags(0),
+        "dst_flags": _argus_flags(1),
+    },
     not_flow=col("proto").is_in(["man", "arp", "rarp", "llc", "eapol", "lldp", "ipx/spx", "loop"])
     | col("src_ip").is_null() & col("dst_ip").is_null() & col("proto").is_not_null(),
 )
@@ -182,7 +195,8 @@ CICFLOWMETER = Format(
         syns=SYN_Flag_Cnt|SYN_Flag_Count resets=RST_Flag_Cnt|RST_Flag_Count"""),
     derive.cicflowmeter,
     marks=("ts src_ip dst_ip duration",),
-    kinds={"ts": times.DAY_FIRST_TIME},
+    kinds={"ts": times.DAY_FIRST_TIME}
+    | dict.fromkeys(["src_bytes", "dst_bytes"], values.FLOAT_COUNT),
 )
 CAPTURE = Format(
     "pcap",

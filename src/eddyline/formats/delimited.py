@@ -3,16 +3,18 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import polars as pl
+import polars.selectors as cs
 from polars import col
 
 from eddyline.errors import InputError
 from eddyline.formats.layouts import FlowLayout, Layout
-from eddyline.formats.ledger import Parsed
+from eddyline.formats.ledger import Parsed, Task
+from eddyline.formats.lines import one_task, text_lines, whole_lines
 
 MAX_CELL_LINES = 20
 
@@ -25,20 +27,12 @@ def split(line: str, separator: str) -> list[str]:
         return []
 
 
-def whole_lines(data: bytes, boundary: bytes = b"\n") -> tuple[bytes, bytes]:
-    end = data.rfind(boundary) + 1
-    return data[:end], data[end:]
-
-
 def _only(chunk: bytes, marks: bytes) -> bytes:
     return chunk.translate(None, bytes(set(range(256)) - set(marks)))
 
 
-def text_lines(chunk: bytes, first_line: int) -> pl.DataFrame:
-    """Columns `line` and `text`. Bytes that are not UTF-8 become U+FFFD."""
-    # The leading newline keeps Polars from taking the first bytes for a compressed stream's.
-    text = pl.read_lines(b"\n" + chunk.decode(errors="replace").encode(), name="text").slice(1)
-    return text.with_columns(line=pl.int_range(first_line, first_line + pl.len(), dtype=pl.Int64))
+def _casts(cells: pl.Series, dtype: type[pl.DataType]) -> bool:
+    return cells.cast(dtype, strict=False).count() == (cells != "-").sum()
 
 
 @dataclass
@@ -47,6 +41,8 @@ class Dialect:
     names: list[str]
     quoted: bool = True
     trailer: str = "^$"
+    # Columns to parse straight to numbers, which is quicker, until they prove to hold other things
+    numeric: Mapping[str, type[pl.DataType]] = field(default_factory=dict)
 
     def fold(self, data: bytes) -> tuple[bytes, bytes]:
         """Whole records, each on its first line with blank lines for the others, and the rest.
@@ -67,51 +63,65 @@ class Dialect:
             lines[opens[-1] :], rest = [b""], b"\n".join(lines[opens[-1] :]) + rest
         return b"\n".join(lines), rest
 
-    def cells(
-        self, chunk: bytes, first_line: int, wanted: list[str]
-    ) -> tuple[pl.DataFrame, pl.Series, Parsed]:
+    def cells(self, chunk: bytes, wanted: list[str]) -> tuple[pl.DataFrame, pl.Series, Parsed]:
         """The wanted cells of the well-formed lines, their numbers, and the rest's account."""
         separator = self.separator.encode()
         marks = separator + (b'\n"' if self.quoted else b"\n")
         skeleton = _only(chunk, marks)
-        count = skeleton.count(b"\n")
+        count = len(skeleton) // len(self.names)
         if len(self.names) > 1 and skeleton == (separator * (len(self.names) - 1) + b"\n") * count:
-            lines, rest = pl.int_range(first_line, first_line + count, eager=True), Parsed()
+            lines, rest = pl.int_range(count, eager=True), Parsed()
         else:
-            chunk, lines, rest = self._sieve(chunk, first_line)
+            chunk, lines, rest = self._sieve(chunk)
 
-        positions = [str(position) for position in range(len(self.names))]
-        position_of = dict(zip(self.names, positions, strict=True))
-        table = pl.scan_csv(
-            self.separator.join(positions).encode() + b"\n" + chunk,
-            separator=self.separator,
-            quote_char='"' if self.quoted else None,
-            infer_schema=False,
-            encoding="utf8" if chunk.isascii() else "utf8-lossy",
-        )
-        cells = table.select(col(position_of[name]).alias(name) for name in wanted).collect()
-
+        try:
+            cells = self._parse(chunk, wanted, self.numeric)
+        except pl.exceptions.ComputeError:
+            cells = self._parse(chunk, wanted, {})
+            self.numeric = {n: t for n, t in self.numeric.items() if _casts(cells[n].head(1000), t)}
         if (framing := self._framing(cells)).any():
             rest.framing += int(framing.sum())
             cells, lines = cells.filter(~framing), lines.filter(~framing)
         return cells, lines, rest
 
+    def _parse(
+        self, chunk: bytes, wanted: list[str], numeric: Mapping[str, type[pl.DataType]]
+    ) -> pl.DataFrame:
+        # Polars looks at the first bytes for compression and a byte-order mark. A digit is neither.
+        lead = (
+            b""
+            if chunk[:1].isdigit()
+            else self.separator.join("0" * len(self.names)).encode() + b"\n"
+        )
+        table = pl.scan_csv(
+            lead + chunk,
+            has_header=False,
+            separator=self.separator,
+            quote_char='"' if self.quoted else None,
+            schema={name: numeric.get(name, pl.String) for name in self.names},
+            null_values=dict.fromkeys(numeric, "-") or None,
+            encoding="utf8" if chunk.isascii() else "utf8-lossy",
+        )
+        return table.select(wanted).collect().slice(bool(lead))
+
     def _framing(self, cells: pl.DataFrame) -> pl.Series:
         """Files joined end to end repeat their header, and spreadsheets leave rows of nothing."""
         first = cells.to_series()
-        if not first.has_nulls() and not first.str.contains_any(self.names).any():
-            return pl.Series([False])
+        dashes = (cs.string() == "-").fill_null(True)
+        is_empty = pl.all_horizontal(cs.numeric().is_null(), dashes)
+        if set(cells.dtypes) != {pl.String} or not first.str.contains_any(self.names).any():
+            unset = first.has_nulls() or (first.dtype == pl.String and (first == "-").any())
+            return cells.select(is_empty).to_series() if unset else pl.Series([False])
         leading = {n: pl.nth(i).str.strip_chars(" \ufeff") for i, n in enumerate(cells.columns[:3])}
         repeats = pl.all_horizontal(cell == name for name, cell in leading.items())
         is_header = pl.all_horizontal(cell.is_in(self.names) for cell in leading.values())
         if len(leading) == 3 and cells.select((is_header & ~repeats).any()).item():
             raise InputError("changes the order of its columns part-way; split it at that header")
-        is_empty = pl.all_horizontal(pl.all().is_null())
         return cells.select((repeats | is_empty).fill_null(False)).to_series()
 
-    def _sieve(self, chunk: bytes, first_line: int) -> tuple[bytes, pl.Series, Parsed]:
+    def _sieve(self, chunk: bytes) -> tuple[bytes, pl.Series, Parsed]:
         """Only the lines of the right width, which Polars cannot then misread."""
-        lines, text = text_lines(chunk, first_line), col("text")
+        lines, text = text_lines(chunk), col("text")
         separator, width = re.escape(self.separator).replace("\\\t", "\t"), len(self.names)
         bare = text
         if self.quoted and b'"' in chunk:
@@ -149,15 +159,13 @@ class Delimited:
     layout: Layout
 
     def __post_init__(self) -> None:
+        self.dialect.numeric = self.layout.numeric
         if isinstance(self.layout, FlowLayout):
             self.dialect.trailer = self.layout.format.trailer
 
-    def cut(self, data: bytes) -> tuple[bytes, bytes]:
-        return self.dialect.fold(data)
+    def cut(self, data: bytes, final: bool) -> tuple[list[Task], bytes]:
+        return one_task(self.parse, *self.dialect.fold(data), final)
 
-    def parse(self, chunk: bytes, first_line: int) -> Iterator[Parsed]:
-        cells, lines, rest = self.dialect.cells(chunk, first_line, self.layout.columns)
-        parsed = self.layout.read(cells, lines)
-        parsed.add_faults(rest.faults)
-        parsed.framing = rest.framing
-        yield parsed
+    def parse(self, chunk: bytes) -> Parsed:
+        cells, lines, rest = self.dialect.cells(chunk, self.layout.columns)
+        return self.layout.read(cells, lines).with_rest(rest)

@@ -44,22 +44,15 @@ def argus(flows: pl.LazyFrame) -> pl.LazyFrame:
         icmp_type=col("src_port") % 256,  # 0x0103 is type 3, code 1
         icmp_code=col("src_port") // 256,
     )
-    halves = col("state").str.split_exact("_", 1)
-    sent, answered = (
-        pl.sum_horizontal(
-            halves.struct[side].str.contains(letter, literal=True) * flag_bits(letter)
-            for letter in "FSRPA"
-        )
-        for side in (0, 1)
-    )
+    guessed = col("direction").str.contains("?", literal=True)
     tcp = (
-        pl.when(col("state").str.contains("_", literal=True))
-        .then(sides.tcp_state(sent, answered))
-        .when(col("state") == "RST", col("packets") == 2, ~col("direction").str.contains(r"\?"))
+        pl.when(col("flags").is_not_null())
+        .then(sides.tcp_state(col("flags"), col("dst_flags")))
+        .when(col("state") == "RST", col("packets") == 2, ~guessed)
         .then(pl.lit("REJ"))
         .otherwise(col("state").replace_strict(_ARGUS_STATES, default="OTH"))
     )
-    unsure = col("direction").str.contains(r"\?") & ~is_icmp & col("dst_bytes").is_not_null()
+    unsure = guessed & ~is_icmp & col("dst_bytes").is_not_null()
     flows = flows.with_columns(**_icmp_ports, state=sides.state(tcp))
     return sides.turn(flows, unsure & sides.ports_say_reply())
 

@@ -60,7 +60,9 @@ class Files:
             account = Account(name, self.ledger)
             with _on_disk(stream, stored) as path:
                 for parsed in read(path, self.request):
-                    yield from account.enter(parsed)
+                    account.enter(parsed)
+                    if parsed.records.height:
+                        yield parsed.records
             account.close()
         else:
             yield from self._text(name, stream, live)
@@ -72,7 +74,7 @@ class Files:
                 for count, chunk in enumerate(chunks):
                     if count == self.max_chunks:
                         return
-                    yield from parser.feed(chunk)
+                    yield from parser.feed(chunk, more=not (live or self.max_chunks))
             except streams.DAMAGE as error:
                 damage = _cut_short(error)
         yield from parser.finish(damage)
@@ -85,7 +87,7 @@ class Files:
         except NoRecordsError as error:
             self.ledger.skipped_files[name] = str(error)
         except InputError as error:
-            if str(error).startswith(name):
+            if str(error).startswith(f"{name}/"):  # a member of this archive
                 raise
             raise InputError(f"{name}: {error}") from error
         except streams.DAMAGE as error:

@@ -2,19 +2,23 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
+import numpy as np
 import polars as pl
 from polars import col
 
-from eddyline.formats.delimited import text_lines, whole_lines
 from eddyline.formats.layouts import Layout
-from eddyline.formats.ledger import Parsed
+from eddyline.formats.ledger import Parsed, Task
+from eddyline.formats.lines import count_lines, one_task, text_lines, whole_lines
 
 Path = tuple[str, ...]
+PADDING = " \t\r\ufeff\x1a[,]"  # what may stand around an object on its line
 
+_NEWLINE, _SPACE, _COMMA = b"\n ,"
 _DECODER = json.JSONDecoder(parse_constant=int)  # refuses NaN and Infinity, as Polars does
 
 
@@ -39,32 +43,34 @@ def paths(record: Mapping[str, Any], above: Path = ()) -> dict[str, Path]:
     return found
 
 
-def _schema(wanted: list[Path]) -> dict[str, Any]:
-    below: dict[str, list[Path]] = {path[0]: [] for path in wanted}
-    for path in wanted:
-        if path[1:]:
-            below[path[0]].append(path[1:])
-    return {key: pl.Struct(_schema(rest)) if rest else pl.String for key, rest in below.items()}
+def _schema(wanted: Mapping[Path, type[pl.DataType]]) -> dict[str, Any]:
+    schema: dict[str, Any] = {path[0]: dtype for path, dtype in wanted.items()}
+    for key in {path[0] for path in wanted if path[1:]}:
+        inner = {path[1:]: dtype for path, dtype in wanted.items() if path[0] == key and path[1:]}
+        schema[key] = pl.Struct(_schema(inner))
+    return schema
 
 
 def cells(
-    chunk: bytes, first_line: int, wanted: Mapping[str, Path]
+    chunk: bytes, wanted: Mapping[str, Path], numeric: Mapping[Path, type[pl.DataType]]
 ) -> tuple[pl.DataFrame, pl.Series, Parsed]:
-    """The wanted values of the well-formed lines, their numbers, and the rest's account."""
-    schema = _schema(list(wanted.values()))
-    count = chunk.count(b"\n")
-    table = _parse(chunk, schema) if chunk.startswith(b"{") else None
-    if table is not None and table.height == count:
-        lines, rest = pl.int_range(first_line, first_line + count, eager=True), Parsed()
+    """The wanted values of the well-formed lines, their numbers, and the rest's account.
+
+    Values are text, but to save time those expected to be `numeric` are numbers if all are.
+    """
+    as_text = dict.fromkeys(wanted.values(), pl.String)
+    table = _parse(chunk, _schema({**as_text, **numeric})) if chunk[0] in b"{ \t" else None
+    if table is not None and table.height == count_lines(chunk):
+        lines, rest = pl.int_range(table.height, eager=True), Parsed()
     else:
-        table, lines, rest = _sieve(text_lines(chunk, first_line), schema)
+        table, lines, rest = _sieve(text_lines(chunk), _schema(as_text))
     columns = {}
     for name, (key, *inner) in wanted.items():
-        columns[name] = table[key]
+        column = table[key]
         for key in inner:
-            is_object = columns[name].dtype == pl.Struct
-            columns[name] = columns[name].struct.field(key) if is_object else columns[name]
-    return pl.DataFrame(columns).cast(pl.String), lines, rest
+            column = column.struct.field(key)
+        columns[name] = column.struct.json_encode() if column.dtype == pl.Struct else column
+    return pl.DataFrame(columns), lines, rest
 
 
 def _parse(chunk: bytes, schema: dict[str, Any]) -> pl.DataFrame | None:
@@ -76,8 +82,8 @@ def _parse(chunk: bytes, schema: dict[str, Any]) -> pl.DataFrame | None:
 
 def _sieve(lines: pl.DataFrame, schema: dict[str, Any]) -> tuple[pl.DataFrame, pl.Series, Parsed]:
     """Polars stops at a bad line without naming it. Python finds most, and halving the rest."""
-    lines = lines.with_columns(col("text").str.strip_chars(" \t\r\ufeff\x1a,"))
-    filled = lines.filter(~col("text").str.contains(r"^[\[\]\s]*$"))
+    lines = lines.with_columns(col("text").str.strip_chars(PADDING))
+    filled = lines.filter(col("text") != "")
     objects = filled.filter(col("text").str.starts_with("{"), col("text").str.ends_with("}"))
     tables, sound = [pl.DataFrame(schema=schema)], [filled["line"].clear()]
     pending = [objects]
@@ -99,21 +105,28 @@ def _sieve(lines: pl.DataFrame, schema: dict[str, Any]) -> tuple[pl.DataFrame, p
     return pl.concat(tables), numbers, Parsed(faults=faults, framing=len(lines) - len(filled))
 
 
-@dataclass
 class JsonLines:
-    layout: Layout
-    seen: Mapping[str, Path]
+    def __init__(
+        self, layout: Layout, seen: Mapping[str, Path], example: Mapping[str, Any]
+    ) -> None:
+        self._layout = layout
+        self._wanted = {name: seen.get(name, tuple(name.split("/"))) for name in layout.columns}
+        self._numeric = {
+            self._wanted[name]: dtype
+            for name, dtype in layout.numeric.items()
+            if isinstance(reduce(_member, self._wanted[name], example), int | float)
+        }
 
-    def cut(self, data: bytes) -> tuple[bytes, bytes]:
-        return whole_lines(data)
+    def cut(self, data: bytes, final: bool) -> tuple[list[Task], bytes]:
+        return one_task(self.parse, *whole_lines(data), final)
 
-    def parse(self, chunk: bytes, first_line: int) -> Iterator[Parsed]:
-        wanted = {n: self.seen.get(n, tuple(n.split("/"))) for n in self.layout.columns}
-        found, lines, rest = cells(chunk, first_line, wanted)
-        parsed = self.layout.read(found, lines)
-        parsed.add_faults(rest.faults)
-        parsed.framing = rest.framing
-        yield parsed
+    def parse(self, chunk: bytes) -> Parsed:
+        found, lines, rest = cells(chunk, self._wanted, self._numeric)
+        return self._layout.read(found, lines).with_rest(rest)
+
+
+def _member(value: Any, key: str) -> Any:
+    return value.get(key) if isinstance(value, dict) else None
 
 
 def indented_opener(lines: list[str]) -> bytes | None:
@@ -124,12 +137,19 @@ def indented_opener(lines: list[str]) -> bytes | None:
     return None
 
 
-def unindent(chunk: bytes, opener: bytes) -> tuple[list[bytes], list[int]]:
-    """What precedes the first object, then each object, as one line; and the lines each spans."""
-    before, *bodies = (b"\n" + chunk[:-1]).split(opener)
-    records = [b"{" + body.replace(b"\n", b"").rstrip(b" \t\r,[]") for body in bodies]
-    spans = [before.count(b"\n")] + [body.count(b"\n") + 1 for body in bodies]
-    return [before.replace(b"\n", b""), *records], spans
+def unindent(chunk: bytes, opener: bytes) -> tuple[bytes, pl.Series]:
+    """The same text with an object a line, and the line on which each began."""
+    text = np.frombuffer(chunk, np.uint8).copy()
+    ends = np.flatnonzero(text == _NEWLINE)[:-1]
+    before_object = np.arange(len(ends))
+    for offset in range(1, len(opener)):
+        following = text.take(ends[before_object] + offset, mode="clip")
+        before_object = before_object[following == opener[offset]]
+    text[ends] = _SPACE
+    breaks = np.append(ends[before_object], len(text) - 1)
+    text[breaks] = _NEWLINE
+    text[breaks[text[breaks - 1] == _COMMA] - 1] = _SPACE
+    return text.tobytes(), pl.Series(np.append(0, before_object + 1))
 
 
 @dataclass
@@ -139,15 +159,12 @@ class IndentedJson:
     records: JsonLines
     opener: bytes
 
-    def cut(self, data: bytes) -> tuple[bytes, bytes]:
-        return whole_lines(data, self.opener)
+    def cut(self, data: bytes, final: bool) -> tuple[list[Task], bytes]:
+        return one_task(self.parse, *whole_lines(data, self.opener), final)
 
-    def parse(self, chunk: bytes, first_line: int) -> Iterator[Parsed]:
-        lines, spans = unindent(chunk, self.opener)
-        if not lines[0].strip(b" \t\r["):
-            first_line, lines, spans = first_line + spans[0], lines[1:], spans[1:]
-        starts = pl.Series([first_line, *spans]).cum_sum()
-        for parsed in self.records.parse(b"\n".join([*lines, b""]), 0):
-            parsed.faults = parsed.faults.with_columns(line=starts.gather(parsed.faults["line"]))
-            parsed.framing += chunk.count(b"\n") - len(lines)
-            yield parsed
+    def parse(self, chunk: bytes) -> Parsed:
+        lines, starts = unindent(chunk, self.opener)
+        parsed = self.records.parse(lines)
+        parsed.faults = parsed.faults.with_columns(line=starts.gather(parsed.faults["line"]))
+        parsed.framing += count_lines(chunk) - len(starts)
+        return parsed

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -17,7 +16,6 @@ from eddyline.formats.values import Kind
 
 REQUIRED = ("ts", "src_ip", "dst_ip")
 
-_ROWS_WORTH_THREADS = 2000
 _BLANK_FIELDS = {
     field: kind.usual(pl.Series(dtype=pl.String)).dtype for field, kind in KINDS.items()
 }
@@ -28,6 +26,10 @@ class Layout(Protocol):
     def columns(self) -> list[str]:
         """Those that it reads."""
 
+    @property
+    def numeric(self) -> dict[str, type[pl.DataType]]:
+        """Those that it can take as numbers, and not only as text."""
+
     def read(self, cells: pl.DataFrame, lines: pl.Series) -> Parsed: ...
 
 
@@ -35,23 +37,15 @@ def read_cells(
     cells: pl.DataFrame, wanted: list[tuple[str, Kind]], unset: Collection[str]
 ) -> tuple[list[pl.Series], list[pl.DataFrame]]:
     """The values of each wanted column, and tables of the row and reason of each bad cell."""
-
-    def one(column: str, kind: Kind) -> tuple[pl.Series, pl.DataFrame | None]:
-        if not kind.expected:
-            return kind.usual(cells[column]), None
-        found, rows = values.read(kind, cells[column], unset)
-        if rows.is_empty():
-            return found, None
-        shown = cells[column].gather(rows).cast(pl.String).str.head(40)
-        reasons = f"{column[:40]}: '" + shown + f"' is not {kind.expected}"
-        return found, pl.DataFrame({"row": rows, "reason": reasons})
-
-    if cells.height < _ROWS_WORTH_THREADS:
-        results = [one(*job) for job in wanted]
-    else:
-        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            results = list(pool.map(lambda job: one(*job), wanted))
-    return [found for found, _ in results], [bad for _, bad in results if bad is not None]
+    columns, bad = [], []
+    for name, kind in wanted:
+        found, rows = values.read(kind, cells[name], unset)
+        columns.append(found)
+        if len(rows):
+            shown = cells[name].gather(rows).cast(pl.String).str.head(40)
+            reasons = f"{name[:40]}: '" + shown + f"' is not {kind.expected}"
+            bad.append(pl.DataFrame({"row": rows, "reason": reasons}))
+    return columns, bad
 
 
 def sift(
@@ -78,10 +72,16 @@ class FlowLayout:
         sources = (column for columns in self.sources.values() for column in columns)
         return list(dict.fromkeys([*sources, *self.extras]))
 
+    @property
+    def numeric(self) -> dict[str, type[pl.DataType]]:
+        kinds = KINDS | self.format.kinds
+        types = {name: kinds[f].native for f, names in self.sources.items() for name in names}
+        return {name: dtype for name, dtype in types.items() if dtype and name not in self.extras}
+
     def read(self, cells: pl.DataFrame, lines: pl.Series) -> Parsed:
-        kinds = {**KINDS, **self.format.kinds}
+        kinds = KINDS | self.format.kinds
         wanted = [(field, name) for field, names in self.sources.items() for name in names]
-        found, bad = read_cells(cells, [(name, kinds[f]) for f, name in wanted], self.format.unset)
+        found, bad = read_cells(cells, [(name, kinds[f]) for f, name in wanted], values.UNSET)
         fields: dict[str, pl.Series] = {}
         for (field, _), series in zip(wanted, found, strict=True):
             if field not in fields:
@@ -101,7 +101,7 @@ class FlowLayout:
             self.format.derive(reported)
             .with_columns(duration=pl.when(duration >= 0).then(duration))  # clocks do step back
             .select("skip", *(col(name).cast(dtype) for name, dtype in FLOW_SCHEMA.items()))
-            .collect(engine="in-memory")
+            .collect(engine="in-memory", optimizations=pl.QueryOptFlags.none())
         )
         skip = flows.drop_in_place("skip")
         extras = [values.TEXT.usual(cells[name]) for name in self.extras]

@@ -1,6 +1,6 @@
 """Where every line of input went."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -38,17 +38,19 @@ class Parsed:
     """What became of some lines of one file."""
 
     records: pl.DataFrame = field(default_factory=pl.DataFrame)
-    faults: pl.DataFrame = field(default_factory=FAULTS.to_frame)  # in order of line
+    faults: pl.DataFrame = field(default_factory=FAULTS.to_frame)  # in order, from line 0
     skipped: int = 0
     framing: int = 0
 
-    @property
-    def lines(self) -> int:
-        return self.records.height + self.faults.height + self.skipped + self.framing
+    def with_rest(self, rest: "Parsed") -> "Parsed":
+        """Add the lines that never became cells."""
+        faults = (
+            pl.concat([self.faults, rest.faults]).sort("line") if len(rest.faults) else self.faults
+        )
+        return Parsed(self.records, faults, self.skipped, self.framing + rest.framing)
 
-    def add_faults(self, faults: pl.DataFrame) -> None:
-        if faults.height:
-            self.faults = pl.concat([self.faults, faults]).sort("line")
+
+Task = Callable[[], Parsed]  # may run on any thread, in any order
 
 
 @dataclass
@@ -81,34 +83,39 @@ class Account:
     """One file's share of the ledger, which refuses the file if it is mostly damaged."""
 
     def __init__(self, name: str, ledger: Ledger) -> None:
+        self.lines = 0
         self._name, self._ledger = name, ledger
         self._records = self._skipped = self._rejected = 0
-        self._first: Rejection | None = None
+        self._first = ""
 
-    def enter(self, parsed: Parsed) -> Iterator[pl.DataFrame]:
-        lines = parsed.faults["line"]
-        if len(lines):
+    def enter(self, parsed: Parsed) -> None:
+        """The next lines of the file."""
+        if parsed.faults.height:
+            parsed.faults = parsed.faults.with_columns(pl.col("line") + self.lines + 1)
             line, reason = parsed.faults.row(0)
-            self._first = self._first or Rejection(self._name, line, printable(reason))
-            counts = pl.int_range(len(lines), eager=True) + self._rejected + 1
-            if ((counts >= PATIENCE) & (2 * counts > lines)).any():
+            self._first = self._first or f"line {line}: {printable(reason)}"
+            counts = pl.int_range(parsed.faults.height, eager=True) + self._rejected + 1
+            if ((counts >= PATIENCE) & (2 * counts > parsed.faults["line"])).any():
                 raise self._damaged(f"over {PATIENCE:,} lines")
         self._ledger.enter(self._name, parsed)
         self._records += parsed.records.height
         self._skipped += parsed.skipped
-        self._rejected += len(lines)
-        if parsed.records.height:
-            yield parsed.records
+        self._rejected += parsed.faults.height
+        self.lines += parsed.records.height + parsed.skipped + parsed.faults.height + parsed.framing
 
-    def close(self) -> None:
+    def close(self, damage: str | None = None) -> None:
+        """`damage` says why the file broke off, if it did."""
+        if damage and not self._records:
+            raise InputError(damage)
+        if damage:
+            self.enter(Parsed(faults=pl.DataFrame([(0, damage)], FAULTS, orient="row")))
         if self._rejected > self._records + self._skipped:
             total = self._rejected + self._records + self._skipped
             raise self._damaged(f"{self._rejected:,} of {total:,} records")
+        if self._skipped and not self._records:
+            raise NoRecordsError(f"holds no flows (other records: {self._skipped:,})")
         if not self._records:
-            others = f" (other records: {self._skipped:,})" if self._skipped else ""
-            raise NoRecordsError(f"holds no flows{others}" if others else "holds no records")
+            raise NoRecordsError("holds no records")
 
     def _damaged(self, extent: str) -> InputError:
-        assert self._first
-        _, line, reason = self._first
-        return InputError(f"is mostly damaged: {extent} rejected, first line {line}: {reason}")
+        return InputError(f"is mostly damaged: {extent} rejected, the first at {self._first}")

@@ -39,7 +39,7 @@ def _read(table: pl.LazyFrame, request: Request) -> Iterator[Parsed]:
     table, step = table.select(layout.columns), _CELLS_AT_ONCE // len(layout.columns) + 1
     for start in range(0, table.select(pl.len()).collect().item(), step):
         cells = table.slice(start, step).collect()
-        yield layout.read(cells, pl.int_range(cells.height, eager=True) + start + 1)
+        yield layout.read(cells, pl.int_range(cells.height, eager=True))
 
 
 def _cells(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:

@@ -1,12 +1,14 @@
 """The bytes of one text log, in pieces of any size, to records."""
 
 from codecs import BOM_UTF8
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import polars as pl
 
 from eddyline.errors import InputError
-from eddyline.formats.ledger import FAULTS, Account, Ledger, Parsed
+from eddyline.formats.ledger import Account, Ledger, Parsed
 from eddyline.formats.recognise import Syntax, recognise
 from eddyline.formats.request import Request
 from eddyline.formats.table import SAMPLE
@@ -15,6 +17,7 @@ MAX_LINE = 16 << 20
 
 _MAX_SAMPLE_BYTES = 16 << 20
 _LONG_LINE = 1 << 16
+_THREADS = min(pl.thread_pool_size(), 4)
 
 
 class Parser:
@@ -33,32 +36,35 @@ class Parser:
         self._syntax: Syntax | None = None
         self._held = b""  # an unfinished record, and before it all lines until the syntax is known
         self._ends_in_cr = False
-        self._line = 1  # the number of the first line held
+        self._pool = ThreadPoolExecutor(_THREADS)
+        self._pending: deque[Future[Parsed]] = deque()
 
-    def feed(self, data: bytes) -> Iterator[pl.DataFrame]:
-        """The records of the lines that `data` completes."""
+    def feed(self, data: bytes, more: bool = False) -> Iterator[pl.DataFrame]:
+        """The records that `data` completes. If `more` will follow at once, they may lag
+        behind, so that parsing goes on while the caller works."""
         unfinished = len(self._held) - (0 if self._syntax else self._held.rfind(b"\n") + 1)
         if unfinished + (data.find(b"\n") + 1 or len(data)) > MAX_LINE:
-            line = self._line + (0 if self._syntax else self._held.count(b"\n"))
+            yield from self._collect()
+            line = self._account.lines + 1 + (0 if self._syntax else self._held.count(b"\n"))
             raise InputError(f"line {line} is longer than the limit of {MAX_LINE >> 20} MiB")
         self._held += data.replace(b"\r", b"\n") if self._ends_in_cr else data
-        if b"\n" in data or self._ends_in_cr or self._adopt_cr(final=False):
-            yield from self._release(final=False)
+        if b"\n" in data or self._adopt_cr(final=False):
+            self._submit(final=False)
+        yield from self._collect(leave=_THREADS if more else 0)
 
     def finish(self, damage: str | None = None) -> Iterator[pl.DataFrame]:
         """The remaining records. `damage` says why the input broke off, if it did."""
         self._adopt_cr(final=True)
         if damage:
             self._held = self._held[: self._held.rfind(b"\n") + 1]
-            if self._syntax is None and not self._held:
-                raise InputError(damage)
         elif self._held and not self._held.endswith(b"\n"):
             self._held += b"\n"
-        yield from self._release(final=True)
-        if damage:
-            faults = pl.DataFrame([(self._line, damage)], FAULTS, orient="row")
-            yield from self._account.enter(Parsed(faults=faults))
-        self._account.close()
+        try:
+            self._submit(final=True)
+        except InputError as error:
+            raise InputError(damage) if damage else error from None
+        yield from self._collect()
+        self._account.close(damage)
 
     def _adopt_cr(self, final: bool) -> bool:
         """Excel for the Mac ends its lines in a carriage return alone."""
@@ -68,21 +74,25 @@ class Parser:
             self._held = self._held.replace(b"\r", b"\n") if self._ends_in_cr else self._held
         return self._ends_in_cr
 
-    def _release(self, final: bool) -> Iterator[pl.DataFrame]:
-        if self._syntax is None:
-            self._held = self._held.removeprefix(BOM_UTF8)
-            lines = self._held[:_MAX_SAMPLE_BYTES].split(b"\n", SAMPLE)[:-1]
-            complete = final or len(lines) == SAMPLE or len(self._held) >= _MAX_SAMPLE_BYTES
-            text = [line.decode(errors="replace").rstrip("\r") for line in lines]
-            if not (found := recognise(text, complete, self._request)):
-                return
+    def _submit(self, final: bool) -> None:
+        if syntax := self._syntax or self._recognise(final):
+            tasks, self._held = syntax.cut(self._held, final)
+            self._pending += map(self._pool.submit, tasks)
+
+    def _recognise(self, final: bool) -> Syntax | None:
+        self._held = self._held.removeprefix(BOM_UTF8)
+        lines = self._held[:_MAX_SAMPLE_BYTES].split(b"\n", SAMPLE)[:-1]
+        complete = final or len(lines) == SAMPLE or len(self._held) >= _MAX_SAMPLE_BYTES
+        text = [line.decode(errors="replace").rstrip("\r") for line in lines]
+        if found := recognise(text, complete, self._request):
             self._syntax, above = found
             self._held = self._held.split(b"\n", above)[-1]
-            self._line += above
-            yield from self._account.enter(Parsed(framing=above))
+            self._account.enter(Parsed(framing=above))
+        return self._syntax
 
-        chunk, self._held = self._syntax.cut(self._held)
-        if chunk := chunk + self._held if final else chunk:
-            for parsed in self._syntax.parse(chunk, self._line):
-                self._line += parsed.lines
-                yield from self._account.enter(parsed)
+    def _collect(self, leave: int = 0) -> Iterator[pl.DataFrame]:
+        while len(self._pending) > leave:
+            parsed = self._pending.popleft().result()
+            self._account.enter(parsed)
+            if parsed.records.height:
+                yield parsed.records

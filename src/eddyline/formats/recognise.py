@@ -6,7 +6,6 @@ have arrived. Only a table of unknown columns needs the whole sample.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from typing import Protocol
 
 import polars as pl
@@ -16,7 +15,7 @@ from eddyline.formats import catalog, jsonlines
 from eddyline.formats.delimited import Delimited, Dialect, split
 from eddyline.formats.jsonlines import IndentedJson, JsonLines
 from eddyline.formats.layouts import distinct_names
-from eddyline.formats.ledger import NoRecordsError, Parsed
+from eddyline.formats.ledger import NoRecordsError, Task
 from eddyline.formats.request import Request
 from eddyline.formats.table import SAMPLE
 from eddyline.formats.zeek import ZeekLog
@@ -44,10 +43,8 @@ _BINARY = re.compile(r"[\x00-\x08\x0e-\x19\ufffd]")
 
 
 class Syntax(Protocol):
-    def cut(self, data: bytes) -> tuple[bytes, bytes]:
-        """The lines that hold whole records, and the rest."""
-
-    def parse(self, chunk: bytes, first_line: int) -> Iterator[Parsed]: ...
+    def cut(self, data: bytes, final: bool) -> tuple[list[Task], bytes]:
+        """Tasks that parse the whole records in `data`, and the bytes left over."""
 
 
 def recognise(lines: list[str], complete: bool, request: Request) -> tuple[Syntax, int] | None:
@@ -55,24 +52,29 @@ def recognise(lines: list[str], complete: bool, request: Request) -> tuple[Synta
 
     `complete` says that the sample is as long as it will get.
     """
-    if opener := jsonlines.indented_opener(lines):
-        records = [r.decode() for r in jsonlines.unindent(_join(lines), opener)[0]]
-        if not (found := recognise(records, complete, request)):
-            return None
-        if not isinstance(found[0], JsonLines):
-            raise NoRecordsError(_NOT_RECORDS)
-        return IndentedJson(found[0], opener), 0
+    if not (opener := jsonlines.indented_opener(lines)):
+        return _by_lines(lines, complete, request)
+    records = jsonlines.unindent(_join(lines), opener)[0].decode().split("\n")[:-1]
+    if not (found := _by_lines(records, complete, request)):
+        return None
+    if not isinstance(found[0], JsonLines):
+        raise NoRecordsError(_NOT_RECORDS)
+    return IndentedJson(found[0], opener), 0
 
+
+def _by_lines(lines: list[str], complete: bool, request: Request) -> tuple[Syntax, int] | None:
     seen: dict[str, jsonlines.Path] = {}
+    example: dict[str, object] = {}
     objects = 0
     for number, line in enumerate(lines):
-        if record := jsonlines.load(line.strip(" \t,")):
+        if record := jsonlines.load(line.strip(jsonlines.PADDING)):
             objects += 1
             keys = jsonlines.paths(record)
             if not keys.keys() <= seen.keys():
-                seen |= keys
+                seen, example = seen | keys, example | record
                 if format := request.recognise(list(keys), catalog.JSON_FORMATS):
-                    return JsonLines(request.flow_layout(format, list(keys), True), keys), 0
+                    layout = request.flow_layout(format, list(keys), sparse=True)
+                    return JsonLines(layout, keys, record), 0
         elif _ZEEK_HEADER.match(line) and request.allows("zeek"):
             return ZeekLog(request), 0
         elif number < _PREAMBLE and (found := _known_columns(lines[: number + 1], request)):
@@ -83,11 +85,13 @@ def recognise(lines: list[str], complete: bool, request: Request) -> tuple[Synta
     filled = [line for line in lines if line.strip()]
     if not filled:
         raise NoRecordsError("is empty" if len(lines) < SAMPLE else "begins with only blank lines")
-    if objects and 2 * sum(line.lstrip().startswith("{") for line in filled) >= len(filled):
+    if objects and 2 * sum(line.lstrip(jsonlines.PADDING)[:1] == "{" for line in filled) >= len(
+        filled
+    ):
         _check_width(len(seen))
         seen = dict(zip(distinct_names(seen), seen.values(), strict=True))
-        sample, _, _ = jsonlines.cells(_join(lines), 1, seen)
-        return JsonLines(request.table_layout(sample), seen), 0
+        sample, _, _ = jsonlines.cells(_join(lines), seen, {})
+        return JsonLines(request.table_layout(sample), seen, example), 0
     if filled[0].lstrip().startswith(("{", "[")):
         raise NoRecordsError(_NOT_RECORDS)
     if 10 * sum(len(_BINARY.findall(line)) for line in filled) > sum(map(len, filled)):
@@ -163,7 +167,7 @@ def _table(lines: list[str], request: Request) -> tuple[Syntax, int]:
     else:
         raise NoRecordsError("is not a known log, nor a table with a header line")
     dialect = Dialect(separator, names)
-    sample, _, _ = dialect.cells(dialect.fold(_join(lines[above:]))[0], 1, names)
+    sample, _, _ = dialect.cells(dialect.fold(_join(lines[above:]))[0], names)
     layout = request.table_layout(sample)
     if width == 1 and not layout.read(sample[:0], pl.Series()).records.dtypes[0].is_numeric():
         raise NoRecordsError("is not a known log, nor a table")

@@ -12,11 +12,13 @@ import time
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED
 
 from eddyline.errors import InputError
+from eddyline.formats.lines import whole_lines
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -29,12 +31,8 @@ FREE_EXPANSION = 64 << 20
 MAGIC_SIZE = 4
 ZIP = b"PK\x03\x04"
 DAMAGE = (
-    EOFError,
-    zlib.error,
-    gzip.BadGzipFile,
-    zipfile.BadZipFile,
-    zstd.ZstdError,
-    lzma.LZMAError,
+    *(EOFError, zlib.error, gzip.BadGzipFile, zstd.ZstdError, lzma.LZMAError),
+    *(zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError),  # from a zip's headers
 )
 
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
@@ -43,7 +41,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\xfd7zX": lzma.open,
     b"BZh": bz2.open,
 }
-_BLOCK = 1 << 17
+_BLOCK = 1 << 20
 _LULL = 0.02  # seconds of silence on a pipe after which what has arrived is passed on
 _MAX_DELAY = 0.25
 
@@ -124,28 +122,12 @@ def as_utf8(stream: Tap) -> Tap:
 
 
 def chunks(stream: Tap, size: int, live: bool) -> Generator[bytes, None, None]:
-    """About `size` bytes at a time; from a `live` pipe, less rather than later.
-
-    A thread reads ahead, so decompression overlaps parsing and a silent pipe blocks nothing.
-    """
-    blocks: queue.Queue[bytes | Exception] = queue.Queue(2 * CHUNK // _BLOCK)
-    stopped = threading.Event()
-
-    def produce() -> None:
-        try:
-            while not stopped.is_set():
-                blocks.put(block := stream.read(min(size, _BLOCK)))
-                if not block:
-                    return
-        except Exception as error:
-            blocks.put(error)
-
-    reader = threading.Thread(target=produce, daemon=True)
-    reader.start()
-    try:
+    """About `size` bytes at a time; from a `live` pipe, less rather than later."""
+    with _read_ahead(stream, min(size, _BLOCK)) as blocks:
+        carried = b""
         while True:
             block = blocks.get()
-            parts, total, deadline = [], 0, time.monotonic() + _MAX_DELAY
+            parts, total, deadline = [carried], 0, time.monotonic() + _MAX_DELAY
             while isinstance(block, bytes) and block:
                 parts.append(block)
                 total += len(block)
@@ -155,15 +137,36 @@ def chunks(stream: Tap, size: int, live: bool) -> Generator[bytes, None, None]:
                     block = blocks.get(timeout=_LULL if live else None)
                 except queue.Empty:
                     break
-            if parts:
-                yield b"".join(parts)
+            carried = b""
+            if total >= size and b"\n" in parts[-1]:  # ending on a line saves the parser two copies
+                parts[-1], carried = whole_lines(parts[-1])
+            yield b"".join(parts)
             if isinstance(block, Exception):
                 raise block
             if not block:
                 return
+
+
+@contextmanager
+def _read_ahead(stream: Tap, size: int) -> Generator[queue.Queue[bytes | Exception], None, None]:
+    """Blocks, then b"" or an error. A thread reads them, so one can wait for a limited time."""
+    blocks: queue.Queue[bytes | Exception] = queue.Queue(16)
+    stopped = threading.Event()
+
+    def produce() -> None:
+        try:
+            while not stopped.is_set() and (block := stream.read(size)):
+                blocks.put(block)
+            blocks.put(b"")
+        except Exception as error:
+            blocks.put(error)
+
+    reader = threading.Thread(target=produce, daemon=True)
+    reader.start()
+    try:
+        yield blocks
     finally:
         stopped.set()
         while not blocks.empty():
             blocks.get()
-        if not live:
-            reader.join()
+        reader.join(_MAX_DELAY)  # on a silent pipe it stays blocked, and is left behind

@@ -29,6 +29,10 @@ class TableLayout:
     def columns(self) -> list[str]:
         return list(self.kinds)
 
+    @property
+    def numeric(self) -> dict[str, type[pl.DataType]]:
+        return {name: kind.native for name, kind in self.kinds.items() if kind.native}
+
     def read(self, cells: pl.DataFrame, lines: pl.Series) -> Parsed:
         found, bad = read_cells(cells, list(self.kinds.items()), self.unset)
         records = pl.DataFrame(dict(zip(self.kinds, found, strict=True)))

@@ -1,5 +1,6 @@
 """From the many spellings of a moment to seconds since the epoch. No zone means UTC."""
 
+import re
 from collections.abc import Iterable
 from functools import partial
 
@@ -13,7 +14,12 @@ from eddyline.formats.values import Kind, only
 _LAST = 1e10  # the year 2286
 _CLOCKS = ["%H:%M:%S%.f", "%H:%M:%S%.f%#z", "%I:%M:%S%.f %p", "%H:%M", "%I:%M %p"]
 _NAMED_MONTHS = ["%d %b %Y", "%b %d %Y", "%d-%b-%Y", "%a %d %b %Y"]
-_FIX = 'state its layout in [columns], as in ts_format = "%d/%m/%Y %H:%M:%S"'
+_FIX = 'state its layout under [columns], as in ts_format = "%d/%m/%Y %H:%M:%S"'
+_YEAR_FIRST = re.compile(
+    r"\d{4}(?P<dash>[-/])\d\d(?P=dash)\d\d(?P<gap>[T ])\d\d:\d\d:\d\d(?P<fraction>\.(\d{3}){1,3})?"
+    r"(?P<zone>Z|(?P<sign>[-+])(?P<hours>[01]\d):?(?P<minutes>[0-5]\d))?",
+    re.ASCII,
+)
 
 
 def _seconds(ticks: pl.Series, per_second: int | np.ndarray) -> pl.Series:
@@ -27,59 +33,68 @@ def _epoch(cells: pl.Series) -> pl.Series:
     ticks = cells.cast(pl.Float64, strict=False)
     if ((ticks >= 0) & (ticks < _LAST)).all():
         return ticks
-    return _seconds(ticks, 1000 ** np.digitize(ticks.to_numpy(), [1e11, 1e14, 1e17]))
+    sizes = ticks.to_numpy()
+    return _seconds(
+        ticks, np.select([sizes < 1e11, sizes < 1e14, sizes < 1e17], [1, 1e3, 1e6], 1e9)
+    )
 
 
 def _parse(cells: pl.Series, layouts: Iterable[str]) -> pl.Series:
     seconds = pl.repeat(None, len(cells), dtype=pl.Float64, eager=True)
     for layout in layouts:
-        if seconds.has_nulls():
-            moments = cells.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+        if seconds.null_count() > cells.null_count():
+            moments = cells.cast(pl.String).str.to_datetime(layout, time_unit="us", strict=False)
             seconds = seconds.fill_null(_seconds(moments.to_physical(), 10**6))
     return seconds
+
+
+def _like_the_first(cells: pl.Series) -> pl.Series:
+    """Polars is ten times faster on a layout of fixed width with its zone as a literal."""
+    first = cells[cells.is_not_null().arg_max() or 0] if len(cells) else None
+    if not (match := _YEAR_FIRST.fullmatch(str(first))):
+        return _epoch(cells)
+    dash, gap, fraction, zone, sign, hours, minutes = match.groupdict("").values()
+    layout = f"%Y{dash}%m{dash}%d{gap}%H:%M:%S" + (fraction and f".%{len(fraction) - 1}f") + zone
+    cells = only(cells, cells.str.len_bytes() == len(match[0]))
+    local = cells.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+    offset = 60 * (60 * int(sign + hours) + int(sign + minutes)) if sign else 0
+    return _seconds(local.to_physical() - offset * 10**6, 10**6)
 
 
 def _with_clocks(*dates: str) -> list[str]:
     return [f"{date} {clock}" for date in dates for clock in _CLOCKS] + list(dates)
 
 
-def _written(cells: pl.Series, day_first: bool = False) -> pl.Series:
-    """Dates in words and figures. One that reads two ways stops the run."""
-    iso = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f"]
-    year_first = cells.str.contains(r"^[0-9]{4}[-/]")
-    if year_first.all():
-        seconds = _parse(cells, [*iso, "%Y/%m/%d %H:%M:%S%.f"])
-        if not seconds.has_nulls():
-            return seconds
+def _any_spelling(cells: pl.Series, day_first: bool = False) -> pl.Series:
+    """A date that reads two ways stops the run."""
+    text = cells.unique()
+    tidy = text.str.replace(r"([0-9])T([0-9])", "$1 $2").str.replace(r" ?(UTC|GMT)$", "")
+    tidy = tidy.str.replace_all(", ", " ", literal=True)
+    tidy = tidy.str.replace(r"^([0-9]{1,2})-([0-9]{1,2})-([0-9]{4})", "$1/$2/$3")
 
-    cells = cells.str.replace(r"([0-9])T([0-9])", "$1 $2").str.replace(r" ?(UTC|GMT)$", "")
-    cells = cells.str.replace_all(", ", " ", literal=True)
-    seconds = _parse(only(cells, year_first), _with_clocks("%Y-%m-%d", "%Y/%m/%d"))
-    cells = only(cells, ~year_first)
-    seconds = seconds.fill_null(_parse(cells, _with_clocks("%d.%m.%Y", *_NAMED_MONTHS)))
-    slashed = cells.str.replace(r"^([0-9]{1,2})-([0-9]{1,2})-", "$1/$2/")
-    european = _parse(slashed, _with_clocks("%d/%m/%Y"))
-    american = european if day_first else _parse(slashed, _with_clocks("%m/%d/%Y"))
-    _refuse(cells.filter(european != american), f"could be day or month first; {_FIX}")
-    _refuse(
-        cells.filter(cells.str.contains(r"^([0-9]{2}/[0-9]{2}\.)?[0-9]{2}:[0-9]{2}:[0-9.]+$")),
-        "has no year; write the log with full dates or epoch seconds (for Argus, ra -u)",
-    )
-    return seconds.fill_null(european).fill_null(american)
+    def parse(shape: str, *dates: str) -> pl.Series:
+        return _parse(only(tidy, tidy.str.contains(shape)), _with_clocks(*dates))
 
-
-def _refuse(cells: pl.Series, why: str) -> None:
-    if len(cells):
-        raise InputError(f"the time '{printable(cells[0], 40)}' {why}")
+    slashed = r"^[0-9]{1,2}/[0-9]{1,2}/[0-9]{4}"
+    european = parse(slashed, "%d/%m/%Y")
+    american = european if day_first else parse(slashed, "%m/%d/%Y")
+    if len(unclear := text.filter(european != american)):
+        first = printable(unclear.min(), 40)
+        raise InputError(f"the time '{first}' could be day or month first; {_FIX}")
+    readings = [
+        *(_epoch(text), european, american),
+        parse(r"^[0-9]{4}[-/]", "%Y-%m-%d", "%Y/%m/%d"),
+        parse(r"^[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{4}", "%d.%m.%Y"),
+        parse(r"[A-Za-z]{3}.*[0-9]{4}", *_NAMED_MONTHS),
+    ]
+    return cells.replace_strict(text, pl.select(pl.coalesce(readings)).to_series())
 
 
 def laid_out(layout: str) -> Kind:
     """Times in one strftime layout."""
     layout = layout.replace(".%f", "%.f")  # Python's spelling of a fraction, in chrono's
 
-    def usual(cells: pl.Series) -> pl.Series:
-        return _parse(cells.cast(pl.String), [layout])
-
+    usual = partial(_parse, layouts=[layout])
     try:
         usual(pl.Series([""]))
     except pl.exceptions.PolarsError as error:
@@ -87,11 +102,15 @@ def laid_out(layout: str) -> Kind:
     return Kind(f"a time like {layout}", usual)
 
 
-def _unpadded(cells: pl.Series) -> pl.Series:
-    cells = cells.str.replace(r"\.([0-9]{1,2})$", ".00$1")
-    return _written(cells.str.replace(r"\.0([0-9]{3})$", ".$1"))
+def _padded(cells: pl.Series) -> pl.Series:
+    cells = cells.cast(pl.String).str.replace(r"\.([0-9]{2})$", ".0$1")
+    return _like_the_first(cells.str.replace(r"\.([0-9])$", ".00$1"))
 
 
-TIME = Kind("a time", _epoch, _written)
-DAY_FIRST_TIME = Kind("a time", _epoch, partial(_written, day_first=True))
-UNPADDED_TIME = Kind("a time", _epoch, _unpadded)  # nfdump 1.6 writes 2 ms as ".2"
+TIME = Kind("a time", _like_the_first, _any_spelling, pl.Float64)
+UNPADDED_TIME = Kind("a time", _padded, _any_spelling)  # nfdump 1.6 writes 2 ms as ".2"
+DAY_FIRST_TIME = Kind(
+    "a time",
+    partial(_parse, layouts=["%d/%m/%Y %I:%M:%S %p"]),
+    partial(_any_spelling, day_first=True),
+)

@@ -1,16 +1,18 @@
 """From cells of text to typed values. No value depends on the cells around it."""
 
 import socket
+import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import NamedTuple
 
 import polars as pl
 
-UNSET = frozenset({"", "-", "?", "NA", "null", "NULL", "\\N"})
+UNSET = frozenset({"", "-", "?", "NA", "null", "NULL", "(empty)", "\\N"})
 FIN, SYN, RST, PSH, ACK = 1, 2, 4, 8, 16
 
 _FLAG_LETTERS = {"F": FIN, "S": SYN, "R": RST, "P": PSH, "A": ACK}
+_SERVICES = threading.Lock()  # getservbyname is not re-entrant
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _IPV4 = rf"^{_OCTET}(?:\.{_OCTET}){{3}}$"
 _PROTOCOLS = {
@@ -34,15 +36,16 @@ _PROTOCOLS = {
 class Kind(NamedTuple):
     """A type of cell. Each reader gives null for what it cannot read."""
 
-    expected: str  # completes "... is not"
+    expected: str  # completes "... is not"; empty if any text will do
     usual: Callable[[pl.Series], pl.Series]  # the common spelling, quickly
     unusual: Callable[[pl.Series], pl.Series] | None = None  # the others, already trimmed
+    native: type[pl.DataType] | None = None  # a numeric type that `usual` reads as it does text
 
 
 def read(kind: Kind, cells: pl.Series, unset: Collection[str]) -> tuple[pl.Series, pl.Series]:
     """The values of a column, and the positions of the cells that are set but unreadable."""
     values = kind.usual(cells)
-    if values.null_count() == cells.null_count():
+    if not kind.expected or values.null_count() == cells.null_count():
         return values, pl.Series(dtype=pl.UInt32)
     rows = (values.is_null() & cells.is_not_null()).arg_true()
     rest = cells.gather(rows).cast(pl.String).str.strip_chars()
@@ -62,12 +65,11 @@ def each_distinct(
     """A reader that calls Python once for each distinct cell."""
 
     def reader(cells: pl.Series) -> pl.Series:
-        cells = cells.cast(pl.String)
         distinct = cells.unique().drop_nulls()
-        parsed = pl.Series([_or_none(parse, cell) for cell in distinct.to_list()], dtype=dtype)
+        parsed = pl.Series([_or_none(parse, str(cell)) for cell in distinct.to_list()], dtype=dtype)
         if distinct.is_empty():
             return cells.cast(dtype)
-        if dtype == pl.String and parsed.equals(distinct):
+        if dtype == cells.dtype and parsed.equals(distinct):
             return cells
         return cells.replace_strict(distinct, parsed, default=None, return_dtype=dtype)
 
@@ -108,12 +110,13 @@ def _whole(name: str, dtype: type[pl.DataType], most: int) -> Kind:
             values = only(values, values == cells)
         return only(values, (values >= 0) & (values <= most))
 
-    return Kind(name, usual, lambda cells: usual(GROUPED_NUMBER.usual(cells)))  # 675.0, 1.68E+07
+    return Kind(name, usual, lambda cells: usual(GROUPED_NUMBER.usual(cells)), pl.Int64)
 
 
 def _port(cell: str) -> int | None:
     if cell[0].isalpha():
-        return socket.getservbyname(cell)
+        with _SERVICES:
+            return socket.getservbyname(cell)
     port = int(cell, 16) if cell.startswith("0x") else float(cell)
     return int(port) if 0 <= port < 65536 and port == int(port) else None
 
@@ -144,7 +147,7 @@ def flag_bits(letters: str) -> int:
 def _flags(cell: str) -> int | None:
     if set(cell) <= set("CEUAPRSF."):
         return flag_bits(cell)
-    return int(cell, 0) & 31
+    return int(cell.removesuffix(".0"), 0) & 31
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:
@@ -152,16 +155,16 @@ def _trimmed(cells: pl.Series) -> pl.Series:
     return only(cells, cells != "")
 
 
-NUMBER = Kind("a finite number", _number)
+NUMBER = Kind("a finite number", _number, native=pl.Float64)
 GROUPED_NUMBER = Kind("a finite number", _grouped(",", "."))  # 1,234.5
 COMMA_NUMBER = Kind("a finite number with a decimal comma", _grouped(".", ","))  # 1.234,5
 COUNT = _whole("a count", pl.Int64, 2**63 - 1)
+FLOAT_COUNT = COUNT._replace(usual=lambda cells: COUNT.usual(_number(cells)))  # 675.0, 1.68E+07
 PORT = _whole("a port", pl.Int32, 65535)._replace(unusual=each_distinct(_port, pl.Int32))
 ADDRESS = Kind("an IP address", _ipv4, each_distinct(_ipv6, pl.String))
-FLAGS = Kind("a set of TCP flags", each_distinct(_flags, pl.Int32))
+FLAGS = Kind("a set of TCP flags", each_distinct(_flags, pl.Int32), native=pl.Int64)
 HEX_FLAGS = Kind("a set of TCP flags", each_distinct(lambda cell: int(cell, 16) & 31, pl.Int32))
 
-# Any text will do for these, so they reject nothing.
-PROTOCOL = Kind("", each_distinct(_protocol, pl.String))
+PROTOCOL = Kind("", each_distinct(_protocol, pl.String), native=pl.Int64)
 WORD = Kind("", each_distinct(_word, pl.String))
 TEXT = Kind("", _trimmed)

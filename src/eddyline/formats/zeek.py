@@ -2,17 +2,27 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 import polars as pl
 
 from eddyline.formats import catalog
-from eddyline.formats.delimited import Delimited, Dialect, whole_lines
+from eddyline.formats.delimited import Delimited, Dialect
 from eddyline.formats.layouts import REQUIRED, distinct_names
-from eddyline.formats.ledger import Parsed
+from eddyline.formats.ledger import Parsed, Task
+from eddyline.formats.lines import count_lines, whole_lines
 from eddyline.formats.request import Request
 
-_DIRECTIVE = re.compile(rb"^(#.*\n)", re.MULTILINE)
+_DIRECTIVES = re.compile(rb"(?:^#.*\n)+", re.MULTILINE)
 _LABEL_GAP = "   "  # IoT-23 appends its labels with three spaces in place of a tab
+
+
+def _directives(chunk: bytes) -> Iterator[re.Match[bytes]]:
+    position = 0
+    while (position := chunk.find(b"#", position)) >= 0:  # far faster than the pattern's own search
+        if match := _DIRECTIVES.match(chunk, position):
+            yield match
+        position = match.end() if match else chunk.find(b"\n", position)
 
 
 class ZeekLog:
@@ -22,33 +32,33 @@ class ZeekLog:
         self._block: Delimited | None = None  # None in a log of something else
         self._spaced = False
 
-    def cut(self, data: bytes) -> tuple[bytes, bytes]:
-        return whole_lines(data)
+    def cut(self, data: bytes, final: bool) -> tuple[list[Task], bytes]:
+        chunk, rest = whole_lines(data)
+        tasks: list[Task] = []
+        start = 0
+        for directives in _directives(chunk):
+            tasks += self._records(chunk[start : directives.start()])
+            lines = directives[0].decode(errors="replace").split("\n")[:-1]
+            for line in lines:
+                self._obey(line.rstrip("\r"))
+            tasks.append(partial(Parsed, framing=len(lines)))
+            start = directives.end()
+        return tasks + self._records(chunk[start:]), rest
 
-    def parse(self, chunk: bytes, first_line: int) -> Iterator[Parsed]:
-        pieces = _DIRECTIVE.split(chunk) if b"#" in chunk else [chunk]
-        for piece in filter(None, pieces):
-            if piece.startswith(b"#"):
-                self._obey(piece.decode(errors="replace").rstrip("\r\n"))
-                yield Parsed(framing=1)
-            else:
-                yield from self._records(piece, first_line)
-            if len(pieces) > 1:
-                first_line += piece.count(b"\n")
-
-    def _records(self, piece: bytes, first_line: int) -> Iterator[Parsed]:
+    def _records(self, piece: bytes) -> list[Task]:
+        if not piece:
+            return []
         if self._block:
             if self._spaced:
                 piece = piece.replace(_LABEL_GAP.encode(), b"\t")
             for name in "unset_field", "empty_field":
                 if (unset := self._header.get(name, "-")) not in ("-", "(empty)", ""):
                     piece = self._without(unset, piece)
-            yield from self._block.parse(piece, first_line)
-        elif "fields" in self._header:
-            yield Parsed(skipped=piece.count(b"\n"))
-        else:
-            lines = pl.int_range(first_line, first_line + piece.count(b"\n"))
-            yield Parsed(faults=pl.select(line=lines, reason=pl.lit("no #fields line before it")))
+            return [partial(self._block.parse, piece)]
+        if "fields" in self._header:
+            return [partial(Parsed, skipped=count_lines(piece))]
+        lines = pl.int_range(count_lines(piece))
+        return [partial(Parsed, faults=pl.select(line=lines, reason=pl.lit("no #fields line yet")))]
 
     def _without(self, unset: str, piece: bytes) -> bytes:
         inside = f"[^{re.escape(self._header['separator'])}\r\n]"
