@@ -43,8 +43,8 @@ def peer(X):
 
 
 def shape_score(data, name):
-    text = (data / "shapes" / f"{name}.arff").read_text()
-    table = np.loadtxt(text.splitlines(), str, comments=("%", "@"), delimiter=",")
+    lines = (data / "shapes" / f"{name}.arff").read_text().splitlines()
+    table = np.array([line.split(",") for line in lines if line and line[0] not in "%@"])
     truth = table[:, -1]
     labels = DensityPeaks(len(set(truth))).fit_predict(table[:, :-1].astype(float))
     return adjusted_rand_score(truth, labels)

@@ -144,6 +144,19 @@ def test_categories_are_never_neighbours(frame):
     assert (np.diff(model.anomaly_score(queries)) > 0).all()
 
 
+def test_evenly_spread_categories_hide_no_cluster():
+    points = planted(0.3, (3, 11))
+    points[:, 0] = np.arange(len(points)) % 3
+    assert [cluster.columns for cluster in Clique(categorical=[0]).fit(points).clusters_] == [
+        (3, 11)
+    ]
+
+
+def test_too_many_candidate_units_are_refused():
+    with pytest.raises(ValueError, match="Raise density"):
+        Clique(density=0, categorical=[0, 1]).fit(np.arange(8000).reshape(-1, 2))
+
+
 def test_the_score_rises_by_degrees():
     model = Clique().fit(np.random.default_rng(0).normal(size=(5000, 2)))
     assert (np.diff(model.anomaly_score([[x, 0] for x in (0, 1.5, 3, 10, 100, 1e100)])) > 0).all()

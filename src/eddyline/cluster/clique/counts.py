@@ -45,6 +45,9 @@ class Counts:
         self.evicted = 0
         self.texts: dict[float, str] = {}  # of the categories that came as text
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"buffer": self.buffer.take(slice(self.size))}
+
     @property
     def rows(self) -> Rows:
         return self.buffer.take(slice(self.size)).remembered(self.rate)

@@ -25,7 +25,7 @@ class Grid(NamedTuple):
     edges: Floats  # (edges,) each column's, ascending, then infinity: one for each code
     starts: Ints  # (columns + 1,) where each column's edges start
     discrete: Mask  # (columns,) holds categories, or a single value
-    sizes: Ints  # (columns,) units in the column, counted as no fewer than `intervals`
+    sizes: Ints  # (columns,) units in the column; a single value counts as one of the intervals
     low: Floats  # (columns,) the range
     high: Floats
 
@@ -50,7 +50,7 @@ class Layout(NamedTuple):
         for column in np.flatnonzero(discrete):
             values = np.unique(points[:, column]) if self.categorical[column] else low[[column]]
             edges[column] = np.column_stack([values, np.nextafter(values, np.inf)]).repeat(FAR)
-            sizes[column] = max(len(values), self.intervals)
+            sizes[column] = len(values) if len(values) > 1 else self.intervals
         closed = [part for column in edges for part in (column, [np.inf])]
         starts = np.cumsum([0] + [len(column) + 1 for column in edges])
         return Grid(np.concatenate(closed), starts, discrete, sizes, low, high)

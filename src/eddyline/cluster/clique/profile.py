@@ -58,7 +58,7 @@ class Profile:
         def work(part: slice) -> None:
             answers[part] = answer(points[part], locate(self.grid, points[part]))
 
-        in_chunks(work, len(points), 8192)
+        in_chunks(work, len(points), 16_384)
         return answers
 
 

@@ -14,6 +14,7 @@ from eddyline.cluster.clique.pruning import least_kept
 from eddyline.kernels.arrays import Floats, Ints
 from eddyline.kernels.jit import jit
 
+_MOST_CANDIDATES = 10_000_000
 _RESOLUTION = 1000  # coverage is encoded in at most this many parts, which bounds the cuts to try
 
 
@@ -55,7 +56,7 @@ class Search(NamedTuple):
             measures = []
             for parent, columns in joins:
                 measures.append(np.zeros((len(columns), 3)))
-                counts = np.empty((len(parent.units) + 1, marginals.shape[1] + 1))
+                counts = _scratch(len(parent.units), marginals.shape[1])
                 others = np.array([places[column] for column in columns])
                 table = parent.member.astype(np.int32), parent.expected, members, marginals
                 weighing = cells.weights, cells.total, self.density
@@ -95,6 +96,15 @@ class Search(NamedTuple):
         places = np.full(len(shares), len(dense), np.min_scalar_type(len(dense)))
         places[dense] = np.arange(len(dense))
         return dense, shares[dense], places[keys]
+
+
+def _scratch(units: int, intervals: int) -> Floats:
+    if units * intervals > _MOST_CANDIDATES:
+        raise ValueError(
+            f"One subspace has {units * intervals:,} candidate units, and the most is "
+            f"{_MOST_CANDIDATES:,}. Raise density, or lower intervals."
+        )
+    return np.empty((units + 1, intervals + 1))
 
 
 def _join(level: list[Subspace]) -> list[tuple[Subspace, list[int]]]:
