@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from eddyline.archive import Archivable
 from eddyline.kernels.arrays import Floats, Ints
+from eddyline.kernels.jit import jit
 
 NOISE = -1
 LARGEST_VALUE = 1e100  # leaves room for weighted sums of squares
@@ -80,14 +81,16 @@ class Clusterer(ClusterMixin, BaseEstimator, Archivable):
 
     def _points(self, X: Any, fewest: int = 1) -> Floats:
         # scikit-learn's checks cost more than a small batch's work, so a plain array skips them.
-        if self._is_plain(X) and _in_range(X):
-            return np.require(X, np.float64, ("C", "A", "W"))
-        points = check_array(X, dtype=np.float64, ensure_min_samples=fewest, estimator=self)
-        if len(points) and not _in_range(points):
+        if self._is_plain(X) and _in_range(points := _laid_out(X)):
+            return points
+        points = _laid_out(
+            check_array(X, dtype=np.float64, ensure_min_samples=fewest, estimator=self)
+        )
+        if not _in_range(points):
             raise ValueError(f"X holds a value beyond ±{LARGEST_VALUE:g}.")
         shaped = X if hasattr(X, "shape") else points
         validate_data(self, shaped, reset=not self.__sklearn_is_fitted__(), skip_check_array=True)
-        return np.require(points, np.float64, ("C", "A", "W"))
+        return points
 
     def _is_plain(self, X: Any) -> bool:
         return (
@@ -109,11 +112,19 @@ def as_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
     weights = np.array(sample_weight, dtype=np.float64)
     if weights.shape != (rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {rows} rows.")
-    if not _in_range(weights) or weights.min() < 0:
+    if not _in_range(weights[None]) or weights.min() < 0:
         raise ValueError(f"Each sample_weight must lie between 0 and {LARGEST_VALUE:g}.")
     return weights
 
 
-def _in_range(values: Floats) -> bool:
-    """False for NaN too."""
-    return bool(values.min() >= -LARGEST_VALUE and values.max() <= LARGEST_VALUE)
+def _laid_out(points: Floats) -> Floats:
+    return points if points.flags.carray else points.copy()
+
+
+@jit
+def _in_range(points: Floats) -> bool:
+    """False for NaN too. Compiled, because NumPy's reductions cost more than learning one row."""
+    within = True
+    for value in points.ravel():
+        within &= bool(abs(value) <= LARGEST_VALUE)
+    return within
