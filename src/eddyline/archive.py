@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any, Self, TypeVar
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from eddyline.errors import InputError
@@ -105,6 +106,10 @@ def _flatten(value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
             return {"keys": each(value), "values": each(value.values())}
         case np.random.Generator(bit_generator=np.random.PCG64() as bits):
             return {"generator": bits.state}
+        case pl.DataFrame():
+            return {
+                "frame": _flatten(np.frombuffer(value.write_ipc(None).getvalue(), "u1"), arrays)
+            }
         case np.ndarray() if value.dtype == object:
             return {"objects": each(value)}
         case np.ndarray():
@@ -130,6 +135,8 @@ def _rebuild(node: Any, arrays: Any) -> Any:
             generator = np.random.default_rng()
             generator.bit_generator.state = state
             return generator
+        case {"frame": stored}:
+            return pl.read_ipc(_rebuild(stored, arrays).tobytes())
         case {"objects": items}:
             return np.array(each(items), dtype=object)
         case {"array": key}:

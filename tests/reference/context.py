@@ -66,10 +66,10 @@ def _features(flow, history, home):
     upload = total(channel, HOUR, lambda old: old.sent - old.received)
     beats, period = _rhythm(opened, flow.now)
     return {
-        "source_rate": max(total(source, MINUTE, lambda old: old.opens), 200),
-        "source_failures": total(source, MINUTE, lambda old: old.failed),
+        "source_rate": total(source, MINUTE, lambda old: old.opens),
+        "source_failures": flow.failed * total(source, MINUTE, lambda old: old.failed),
         "dead_ends": flow.dead * distinct([o for o in source if o.dead], LONG, "dst_ip", "port"),
-        "hosts_minute": max(distinct(sweep, MINUTE, "dst_ip"), 50),
+        "hosts_minute": distinct(sweep, MINUTE, "dst_ip"),
         "inside_hosts": inside(flow.dst_ip)
         and distinct([old for old in sweep if inside(old.dst_ip)], HOUR, "dst_ip"),
         "ports_minute": distinct(pair, MINUTE, "port"),
@@ -79,7 +79,8 @@ def _features(flow, history, home):
         "upload": 0 if inside(flow.dst_ip) else max(upload, 0),
         "beats": beats / clients * (channel[0].now > 3 * period + 5 * MINUTE),
         "clients": min(clients, 5),
-        "newcomers": total(sharing("dst_ip"), MINUTE, lambda old: old.first),
+        "newcomers": flow.first * total(sharing("dst_ip"), MINUTE, lambda old: old.first),
+        "probers": flow.dead * distinct([o for o in sharing("dst_ip") if o.dead], LONG, "src_ip"),
         "first_contact": flow.first,
         "direction": inside(flow.src_ip) - inside(flow.dst_ip),
         "clock": flow.now,

@@ -4,6 +4,7 @@ from eddyline.cluster.cdbdstream import CDBDStream
 from eddyline.cluster.clique import Clique
 from eddyline.cluster.clustream import CluStream
 from eddyline.cluster.dbscan.model import IncrementalDBSCAN
+from eddyline.cluster.ensemble import VotingEnsemble
 from eddyline.cluster.kmeans import KMeans
 from eddyline.cluster.peaks import DensityPeaks
 from eddyline.cluster.subspace import LatentSubspace
@@ -16,4 +17,5 @@ __all__ = [
     "IncrementalDBSCAN",
     "KMeans",
     "LatentSubspace",
+    "VotingEnsemble",
 ]

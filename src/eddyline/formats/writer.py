@@ -31,12 +31,7 @@ class TableWriter:
         self._is_csv = self.path.suffix.lower() == ".csv"
         if not self._is_csv and self.path.suffix.lower() != ".parquet":
             raise InputError(f"{self._name}: the output's name must end in .csv or .parquet")
-        if self.path.is_dir() or not self.path.parent.is_dir():
-            raise InputError(f"{self._name}: the output must be a file in a folder that exists")
-        if self.path.exists():
-            sources = (os.stat(0 if str(file) == "-" else file) for file in inputs)  # noqa: PTH116
-            if any(os.path.samestat(self.path.stat(), source) for source in sources):
-                raise InputError(f"{self._name}: the output would overwrite an input")
+        require_writable(self.path, inputs)
         self._cleanup = ExitStack()
         self._csv: IO[bytes] | None = None
         self._waiting: list[pl.DataFrame] = []  # less than a row group
@@ -85,6 +80,16 @@ class TableWriter:
             yield
         except OSError as error:
             raise InputError(f"{self._name}: {error.strerror or error}") from error
+
+
+def require_writable(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse, before any work is done, an output that could not be written or is an input."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{printable(path)}: the output must be a file in a folder that exists")
+    if path.exists():
+        sources = (os.stat(0 if str(file) == "-" else file) for file in inputs)  # noqa: PTH116
+        if any(os.path.samestat(path.stat(), source) for source in sources):
+            raise InputError(f"{printable(path)}: the output would overwrite an input")
 
 
 def _defused(frame: pl.DataFrame) -> pl.DataFrame:

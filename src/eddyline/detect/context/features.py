@@ -1,190 +1,70 @@
-"""The features, and the kernel that keeps them.
+"""What each context feature means, and what a high value of it suggests."""
 
-"In the last hour" is a sum in which an event of age t weighs exp(-t / hour). A count of distinct
-things weighs each by its latest sighting, so a sighting adds just what the last one has lost.
-"""
+from typing import Literal, NamedTuple
 
-import math
-from typing import NamedTuple
+Subject = Literal["source", "pair", "victim"]
 
-import numpy as np
 
-from eddyline.detect.context.addresses import MISSING, Keys, combine
-from eddyline.detect.context.clock import HOUR, MINUTE
-from eddyline.detect.context.tables import Entry, Tables, visit
-from eddyline.kernels.arrays import Floats, Mask
-from eddyline.kernels.jit import jit, step
+class Sign(NamedTuple):
+    ordinary: float  # healthy hosts stay under this, so the detector sees only what exceeds it
+    kind: str  # of incident
+    subject: Subject  # whose records make one incident
 
 
 class Feature(NamedTuple):
     phrase: str
-    unit: str
+    unit: str = ""
+    sign: Sign | None = None
 
 
 FEATURES = {
-    "source_rate": Feature("connections by the source in the last minute", "connections"),
-    "source_failures": Feature("failures by the source in the last minute", "connections"),
-    "dead_ends": Feature("dead services tried by the source in the last 6 hours", "services"),
-    "hosts_minute": Feature("hosts contacted on this port in the last minute", "hosts"),
-    "inside_hosts": Feature("inside hosts contacted on this port in the last hour", "hosts"),
-    "ports_minute": Feature("ports tried on this host in the last minute", "ports"),
-    "ports_hour": Feature("ports tried on this host in the last hour", "ports"),
-    "repeats": Feature("same-sized connections to this service in the last hour", "connections"),
-    "heavy_use": Feature("hourly use of this service against its average client's", "times"),
-    "upload": Feature("net upload to this service in the last hour", "bytes"),
-    "beats": Feature("evenly spaced connections to this service in 6 hours", "connections"),
-    "clients": Feature("clients of this service in the last hour", "hosts"),
-    "newcomers": Feature("new clients of the destination in the last minute", "hosts"),
-    "first_contact": Feature("first contact between these hosts for an hour", "flag"),
-    "direction": Feature("direction (1 outbound, -1 inbound, 0 neither)", "sign"),
+    "source_rate": Feature(
+        "connections by the source in a minute", sign=Sign(300, "Burst of connections", "source")
+    ),
+    "source_failures": Feature(
+        "failed connections by the source in a minute",
+        sign=Sign(20, "Burst of failed connections", "source"),
+    ),
+    "dead_ends": Feature(
+        "dead services tried by the source in 6 hours", sign=Sign(10, "Scan", "source")
+    ),
+    "hosts_minute": Feature(
+        "hosts contacted on this port in a minute", sign=Sign(100, "Sweep of hosts", "source")
+    ),
+    "inside_hosts": Feature(
+        "inside hosts contacted on this port in an hour",
+        sign=Sign(3, "Lateral movement", "source"),
+    ),
+    "ports_minute": Feature(
+        "ports tried on this host in a minute", sign=Sign(5, "Port scan", "source")
+    ),
+    "ports_hour": Feature(
+        "ports tried on this host in an hour", sign=Sign(8, "Port scan", "source")
+    ),
+    "repeats": Feature(
+        "same-sized connections to this service in an hour",
+        sign=Sign(15, "Repeated connections", "pair"),
+    ),
+    "heavy_use": Feature(
+        "times the average client's use of this service",
+        sign=Sign(6, "Heavy use of a service", "pair"),
+    ),
+    "upload": Feature(
+        "uploaded to this service in an hour", "bytes", Sign(50e6, "Large upload", "pair")
+    ),
+    "beats": Feature(
+        "evenly spaced connections to this service in 6 hours", sign=Sign(15, "Beacon", "pair")
+    ),
+    "clients": Feature("clients of this service in an hour"),
+    "newcomers": Feature(
+        "new clients of the destination in a minute", sign=Sign(50, "Flood", "victim")
+    ),
+    "probers": Feature(
+        "sources that tried dead services of the destination in 6 hours",
+        sign=Sign(8, "Background scanning", "victim"),
+    ),
+    "first_contact": Feature("first contact between these hosts in an hour", "flag"),
+    "direction": Feature("direction", "direction"),
 }
 
-_LONG = 6 * HOUR
-
-# A few web pages open 100 connections. Differences on that scale tell only day from night,
-# and would make the morning look strange to a detector that had warmed up in the dark.
-_ORDINARY_RATE, _ORDINARY_HOSTS, _ORDINARY_USE, _MANY_CLIENTS = 200.0, 50.0, 10.0, 5.0
-
-_SAME_SIZE = 0.05  # as a share of the previous connection's bytes
-_JITTER = 0.5  # as a share of the period
-_SHORTEST_PERIOD = 5.0  # seconds; below it, any busy channel in a log of whole seconds looks even
-
-
-class Records(NamedTuple):
-    """Each is (records,)."""
-
-    now: Floats  # the clock's reading
-    ts: Floats  # NaN if unknown
-    src: Keys
-    dst: Keys
-    src_inside: Mask
-    dst_inside: Mask
-    port: Keys  # protocol and destination port
-    tcp: Mask
-    opens: Mask  # false for the answering half of a connection in a one-way format
-    failed: Mask
-    sent: Floats
-    received: Floats
-
-
-@jit
-def observe(tables: Tables, spare: Tables, records: Records, learn: bool, out: Floats) -> int:
-    """Fill `out`, (features, records) in the order of `FEATURES`, and return the evictions."""
-    evicted = np.zeros(1, np.int64)
-    for row in range(len(records.now)):
-        now, port = records.now[row], records.port[row]
-        src, dst = records.src[row], records.dst[row]
-        opens, failed, inside = records.opens[row], records.failed[row], records.dst_inside[row]
-        by_sweep, by_service, by_pair = combine(src, port), combine(dst, port), combine(src, dst)
-        by_channel = combine(by_pair, port)
-        keep = learn
-        if src == MISSING or dst == MISSING:  # stands alone: it has no past and leaves none
-            src = dst = by_sweep = by_service = by_pair = by_channel = MISSING
-            keep = False
-
-        channel = visit(tables.channels, spare.channels, by_channel, now, keep, evicted)
-        hour = _fade(channel.idle, HOUR)
-        fresh_minute, fresh_hour = 1 - _fade(channel.idle, MINUTE), 1 - hour
-        _fade_channel(channel, hour)
-        channel.connections += opens
-        channel.upload += records.sent[row] - records.received[row]
-        if opens:
-            _keep_time(channel, records.ts[row])
-            _compare_size(channel, records.tcp[row] * (records.sent[row] + records.received[row]))
-
-        service = visit(tables.services, spare.services, by_service, now, keep, evicted)
-        hour = _fade(service.idle, HOUR)
-        service.connections = service.connections * hour + opens
-        service.clients = service.clients * hour + fresh_hour
-        service.answered = (opens and not failed) or (service.idle < _LONG and service.answered > 0)
-        dead_end = failed and not service.answered
-
-        source = visit(tables.sources, spare.sources, src, now, keep, evicted)
-        minute = _fade(source.idle, MINUTE)
-        source.connections = source.connections * minute + opens
-        source.failures = source.failures * minute + failed
-        source.dead_ends *= _fade(source.idle, _LONG)
-        if dead_end:
-            source.dead_ends += 1 - channel.dead_end
-            channel.dead_end = 1.0
-
-        sweep = visit(tables.sweeps, spare.sweeps, by_sweep, now, keep, evicted)
-        sweep.hosts = sweep.hosts * _fade(sweep.idle, MINUTE) + fresh_minute
-        sweep.inside_hosts = sweep.inside_hosts * _fade(sweep.idle, HOUR) + inside * fresh_hour
-
-        pair = visit(tables.pairs, spare.pairs, by_pair, now, keep, evicted)
-        pair.ports_minute = pair.ports_minute * _fade(pair.idle, MINUTE) + fresh_minute
-        pair.ports_hour = pair.ports_hour * _fade(pair.idle, HOUR) + fresh_hour
-        first_contact = pair.idle > HOUR
-
-        target = visit(tables.destinations, spare.destinations, dst, now, keep, evicted)
-        target.newcomers = target.newcomers * _fade(target.idle, MINUTE) + first_contact
-
-        clients = max(service.clients, 1.0)  # less only if the service was evicted
-        average_use = max(service.connections / clients, _ORDINARY_USE)
-        values = (
-            max(source.connections, _ORDINARY_RATE),
-            source.failures,
-            source.dead_ends * dead_end,
-            max(sweep.hosts, _ORDINARY_HOSTS),
-            sweep.inside_hosts * inside,
-            pair.ports_minute,
-            pair.ports_hour,
-            channel.repeats,
-            max(channel.connections / average_use, 1.0),
-            0.0 if inside else max(channel.upload, 0.0),
-            channel.beats / clients if _began_later(channel) else 0.0,
-            min(clients, _MANY_CLIENTS),
-            target.newcomers,
-            np.float64(first_contact),
-            np.float64(records.src_inside[row]) - np.float64(inside),
-        )
-        for feature in range(len(values)):
-            out[feature, row] = values[feature]
-    return int(evicted[0])
-
-
-@step
-def _fade(idle: float, scale: float) -> float:
-    return 0.0 if idle > 40 * scale else math.exp(-idle / scale)
-
-
-@step
-def _fade_channel(channel: Entry, hour: float) -> None:
-    long = _fade(channel.idle, _LONG)
-    channel.connections *= hour
-    channel.upload *= hour
-    channel.repeats *= hour
-    channel.dead_end *= long
-    channel.beats *= long
-    if channel.idle == math.inf:
-        channel.size, channel.period, channel.last_ts = 0.0, 0.0, math.nan
-
-
-@step
-def _compare_size(channel: Entry, size: float) -> None:
-    channel.repeats += abs(size - channel.size) < _SAME_SIZE * channel.size
-    channel.size = size
-
-
-@step
-def _keep_time(channel: Entry, ts: float) -> None:
-    """An interval near the period is one more beat, and any other halves the beats."""
-    gap, period = abs(ts - channel.last_ts), channel.period
-    channel.last_ts = ts
-    if not math.isfinite(gap) or gap < min(period / 20, 2.0):  # one check-in, several connections
-        return
-    if period >= _SHORTEST_PERIOD and abs(gap - period) <= _JITTER * period:
-        channel.beats += 1
-        channel.period += (gap - period) / min(channel.beats + 1, 8.0)
-    else:
-        channel.beats /= 2
-        if channel.beats < 1:
-            channel.period = gap
-
-
-@step
-def _began_later(channel: Entry) -> bool:
-    """A timer that was running when the log began is part of what the detector learns as normal.
-    Its beats would only measure how long we have watched."""
-    return bool(channel.born > 3 * channel.period + 5 * MINUTE)
+SIGNS = {name: feature.sign for name, feature in FEATURES.items() if feature.sign}

@@ -39,10 +39,10 @@ class Tables(NamedTuple):
 
         return cls(
             sources=table("connections", "failures", "dead_ends"),
-            destinations=table("newcomers"),
+            destinations=table("newcomers", "probers"),
             sweeps=table("hosts", "inside_hosts"),
             services=table("connections", "clients", "answered"),
-            pairs=table("ports_minute", "ports_hour"),
+            pairs=table("ports_minute", "ports_hour", "probed"),
             channels=table(
                 *("connections", "upload", "dead_end", "repeats", "size"),
                 *("beats", "period", "last_ts"),

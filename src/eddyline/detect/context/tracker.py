@@ -8,7 +8,8 @@ import polars as pl
 from eddyline.archive import Archivable, storable
 from eddyline.detect.context.addresses import PRIVATE, identify, parse_networks
 from eddyline.detect.context.clock import Clock
-from eddyline.detect.context.features import FEATURES, Records, observe
+from eddyline.detect.context.features import FEATURES
+from eddyline.detect.context.kernel import Records, observe
 from eddyline.detect.context.tables import WAYS, Tables
 from eddyline.errors import InputError
 from eddyline.flow import FLOW_SCHEMA

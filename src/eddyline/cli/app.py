@@ -1,0 +1,31 @@
+"""The `eddyline` command. Each subcommand imports its heavy parts when it runs."""
+
+import typer
+
+from eddyline.cli.convert import convert
+from eddyline.cli.demo import demo
+from eddyline.cli.detect import detect
+from eddyline.cli.evaluate import evaluate
+from eddyline.errors import InputError
+
+app = typer.Typer(
+    help="Find intrusions in network connection logs, with no signatures and no labels.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo, detect, evaluate, convert):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        from eddyline.formats import printable
+
+        named = isinstance(error, OSError) and error.filename
+        message = f"{error.filename}: {error.strerror}" if named else error  # type: ignore[union-attr]
+        typer.echo(f"eddyline: {printable(message, 2000)}", err=True)
+        raise SystemExit(2) from None

@@ -1,0 +1,81 @@
+"""What the commands that run a detector share: setting it up, and showing its results."""
+
+import time
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from rich.table import Table
+from rich.text import Text
+
+from eddyline.cli.terminal import account_for, out, say, with_progress
+from eddyline.detect.detector import Detector
+from eddyline.detect.incidents.incident import Incident
+from eddyline.formats import FlowReader, printable
+from eddyline.run.config import Config
+
+_SHOWN = 20
+_COLOURS = [(75, "bold red"), (50, "yellow"), (0, "")]
+
+
+def prepared(config: Config, baseline: FlowReader | None, **options: Any) -> Detector:
+    """Options that were given on the command line win over the file's."""
+    given = {name: value for name, value in options.items() if value is not None}
+    detector = Detector(**config.settings | given)
+    if baseline:
+        detector.fit(iter(with_progress(baseline, lambda: "Learning the baseline")))
+        account_for(baseline.ledger, "in the baseline")
+    return detector
+
+
+def status(detector: Detector) -> str:
+    if detector.threshold == float("inf"):
+        return f"Warming up: {detector.held:,} of {detector.settings.warmup:,} records"
+    return f"{detector.rows:,} records"
+
+
+def summarised(
+    scores: Iterable[pl.DataFrame], reader: FlowReader, detector: Detector
+) -> Iterator[pl.DataFrame]:
+    """Pass the scores on, and after the last say what they came to."""
+    start, alerts, held = time.perf_counter(), 0, 0
+    for batch in scores:
+        alerts, held = alerts + int(batch["alert"].sum()), held + int(batch["warmup"].sum())
+        yield batch
+    account_for(reader.ledger, f"scored in {time.perf_counter() - start:.1f} s")
+    warmup = f"; the first {held:,} were the warm-up" if held else ""
+    say(f"{alerts:,} alerts ({alerts / detector.rows:.1%} of the records){warmup}")
+    if evicted := {table: count for table, count in detector.evictions.items() if count}:
+        say("Evicted from full tables: " + ", ".join(f"{n:,} {t}" for t, n in evicted.items()))
+
+
+def write_incidents(incidents: list[Incident], path: Path) -> None:
+    path.write_text("".join(f"{incident.to_json()}\n" for incident in incidents))
+
+
+def show_incidents(incidents: list[Incident]) -> None:
+    if not incidents:
+        out.print("No incidents.")
+        return
+    table = Table("Severity", "Id", "When", box=None, pad_edge=False, padding=(0, 1, 1, 1))
+    table.add_column("What, and why", overflow="fold")
+    for incident in incidents[:_SHOWN]:
+        colour = next(colour for least, colour in _COLOURS if incident.severity >= least)
+        what = Text().append(printable(incident.summary), "bold")
+        for reason in incident.reasons:
+            what.append(f"\n- {printable(reason)}")
+        table.add_row(Text(f"{incident.severity:.0f}", colour), incident.id, _when(incident), what)
+    out.print(table)
+    if len(incidents) > _SHOWN:
+        out.print(f"The {_SHOWN} most severe of {len(incidents):,}; --incidents FILE writes all.")
+
+
+def _when(incident: Incident) -> str:
+    if not incident.timed:
+        return f"row {incident.first_row:,}\nto  {incident.last_row:,}"
+    first, last = (
+        datetime.fromtimestamp(t, UTC) for t in (incident.first_seen, incident.last_seen)
+    )
+    return f"{first:%Y-%m-%d %H:%M}\nto {last:%m-%d %H:%M}Z"

@@ -1,0 +1,169 @@
+"""The kernel that keeps the features.
+
+"In the last hour" is a sum in which an event of age t weighs exp(-t / hour). A count of distinct
+things weighs each by its latest sighting, so a sighting adds just what the last one has lost.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from eddyline.detect.context.addresses import MISSING, Keys, combine
+from eddyline.detect.context.clock import HOUR, MINUTE
+from eddyline.detect.context.tables import Entry, Tables, visit
+from eddyline.kernels.arrays import Floats, Mask
+from eddyline.kernels.jit import jit, step
+
+_LONG = 6 * HOUR
+_ORDINARY_USE = 10.0  # connections an hour: the least that the average client counts as
+_MANY_CLIENTS = 5.0
+_SAME_SIZE = 0.05  # as a share of the previous connection's bytes
+_JITTER = 0.5  # as a share of the period
+_SHORTEST_PERIOD = 5.0  # seconds; below it, any busy channel in a log of whole seconds looks even
+
+
+class Records(NamedTuple):
+    """Each is (records,)."""
+
+    now: Floats  # the clock's reading
+    ts: Floats  # NaN if unknown
+    src: Keys
+    dst: Keys
+    src_inside: Mask
+    dst_inside: Mask
+    port: Keys  # protocol and destination port
+    tcp: Mask
+    opens: Mask  # false for the answering half of a connection in a one-way format
+    failed: Mask
+    sent: Floats
+    received: Floats
+
+
+@jit
+def observe(tables: Tables, spare: Tables, records: Records, learn: bool, out: Floats) -> int:
+    """Fill `out`, (features, records) in the order of `FEATURES`, and return the evictions."""
+    evicted = np.zeros(1, np.int64)
+    for row in range(len(records.now)):
+        now, port = records.now[row], records.port[row]
+        src, dst = records.src[row], records.dst[row]
+        opens, failed, inside = records.opens[row], records.failed[row], records.dst_inside[row]
+        by_sweep, by_service, by_pair = combine(src, port), combine(dst, port), combine(src, dst)
+        by_channel = combine(by_pair, port)
+        keep = learn
+        if src == MISSING or dst == MISSING:  # stands alone: it has no past and leaves none
+            src = dst = by_sweep = by_service = by_pair = by_channel = MISSING
+            keep = False
+
+        channel = visit(tables.channels, spare.channels, by_channel, now, keep, evicted)
+        hour = _fade(channel.idle, HOUR)
+        fresh_minute, fresh_hour = 1 - _fade(channel.idle, MINUTE), 1 - hour
+        _fade_channel(channel, hour)
+        channel.connections += opens
+        channel.upload += records.sent[row] - records.received[row]
+        if opens:
+            _keep_time(channel, records.ts[row])
+            _compare_size(channel, records.tcp[row] * (records.sent[row] + records.received[row]))
+
+        service = visit(tables.services, spare.services, by_service, now, keep, evicted)
+        hour = _fade(service.idle, HOUR)
+        service.connections = service.connections * hour + opens
+        service.clients = service.clients * hour + fresh_hour
+        service.answered = (opens and not failed) or (service.idle < _LONG and service.answered > 0)
+        dead_end = failed and not service.answered
+
+        source = visit(tables.sources, spare.sources, src, now, keep, evicted)
+        minute = _fade(source.idle, MINUTE)
+        source.connections = source.connections * minute + opens
+        source.failures = source.failures * minute + failed
+        source.dead_ends *= _fade(source.idle, _LONG)
+        if dead_end:
+            source.dead_ends += 1 - channel.dead_end
+            channel.dead_end = 1.0
+
+        sweep = visit(tables.sweeps, spare.sweeps, by_sweep, now, keep, evicted)
+        sweep.hosts = sweep.hosts * _fade(sweep.idle, MINUTE) + fresh_minute
+        sweep.inside_hosts = sweep.inside_hosts * _fade(sweep.idle, HOUR) + inside * fresh_hour
+
+        pair = visit(tables.pairs, spare.pairs, by_pair, now, keep, evicted)
+        pair.ports_minute = pair.ports_minute * _fade(pair.idle, MINUTE) + fresh_minute
+        pair.ports_hour = pair.ports_hour * _fade(pair.idle, HOUR) + fresh_hour
+        pair.probed *= _fade(pair.idle, _LONG)
+        first_contact = pair.idle > HOUR
+
+        target = visit(tables.destinations, spare.destinations, dst, now, keep, evicted)
+        target.newcomers = target.newcomers * _fade(target.idle, MINUTE) + first_contact
+        target.probers *= _fade(target.idle, _LONG)
+        if dead_end:
+            target.probers += 1 - pair.probed
+            pair.probed = 1.0
+
+        clients = max(service.clients, 1.0)  # less only if the service was evicted
+        average_use = max(service.connections / clients, _ORDINARY_USE)
+        values = (
+            source.connections,
+            source.failures * failed,
+            source.dead_ends * dead_end,
+            sweep.hosts,
+            sweep.inside_hosts * inside,
+            pair.ports_minute,
+            pair.ports_hour,
+            channel.repeats,
+            max(channel.connections / average_use, 1.0),
+            0.0 if inside else max(channel.upload, 0.0),
+            channel.beats / clients if _began_later(channel) else 0.0,
+            min(clients, _MANY_CLIENTS),
+            target.newcomers * first_contact,
+            target.probers * dead_end,
+            np.float64(first_contact),
+            np.float64(records.src_inside[row]) - np.float64(inside),
+        )
+        for feature in range(len(values)):
+            out[feature, row] = values[feature]
+    return int(evicted[0])
+
+
+@step
+def _fade(idle: float, scale: float) -> float:
+    return 0.0 if idle > 40 * scale else math.exp(-idle / scale)
+
+
+@step
+def _fade_channel(channel: Entry, hour: float) -> None:
+    long = _fade(channel.idle, _LONG)
+    channel.connections *= hour
+    channel.upload *= hour
+    channel.repeats *= hour
+    channel.dead_end *= long
+    channel.beats *= long
+    if channel.idle == math.inf:
+        channel.size, channel.period, channel.last_ts = 0.0, 0.0, math.nan
+
+
+@step
+def _compare_size(channel: Entry, size: float) -> None:
+    channel.repeats += abs(size - channel.size) < _SAME_SIZE * channel.size
+    channel.size = size
+
+
+@step
+def _keep_time(channel: Entry, ts: float) -> None:
+    """An interval near the period is one more beat, and any other halves the beats."""
+    gap, period = abs(ts - channel.last_ts), channel.period
+    channel.last_ts = ts
+    if not math.isfinite(gap) or gap < min(period / 20, 2.0):  # one check-in, several connections
+        return
+    if period >= _SHORTEST_PERIOD and abs(gap - period) <= _JITTER * period:
+        channel.beats += 1
+        channel.period += (gap - period) / min(channel.beats + 1, 8.0)
+    else:
+        channel.beats /= 2
+        if channel.beats < 1:
+            channel.period = gap
+
+
+@step
+def _began_later(channel: Entry) -> bool:
+    """A timer that was running when the log began is part of what the detector learns as normal.
+    Its beats would only measure how long we have watched."""
+    return bool(channel.born > 3 * channel.period + 5 * MINUTE)

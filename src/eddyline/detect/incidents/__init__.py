@@ -1,0 +1,1 @@
+"""Alerts, gathered into a few incidents and explained in the user's units."""

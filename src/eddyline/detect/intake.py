@@ -1,0 +1,150 @@
+"""From a user's table to records: checked, typed, numbered, and with their context."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eddyline.archive import storable
+from eddyline.detect.context import CLOCK, FEATURES, Context
+from eddyline.detect.settings import Settings
+from eddyline.errors import InputError
+from eddyline.flow import FLOW_SCHEMA, is_identifier, is_label
+
+# A Polars or pandas frame, an Arrow table, a two-dimensional array, or a list of dicts.
+Table = Any
+
+MOST_COLUMNS = 2000
+LARGEST = 1e100
+WHO = ("ts", "src_ip", "dst_ip", "uid")  # carried along for incidents, and never features
+
+_TYPES = {"number": pl.Float64, "text": pl.String, "unseen": pl.Null}
+
+
+@storable("intake")
+class Intake:
+    """The first batch fixes the columns. One with `ts`, `src_ip` and `dst_ip` is a log of flows."""
+
+    def __init__(self, frame: pl.DataFrame, settings: Settings) -> None:
+        flows = {"ts", "src_ip", "dst_ip"} <= set(frame.columns) - set(settings.ignore)
+        self.context = Context(settings.home_net) if flows else None
+        added = list(FEATURES) if flows else []
+        self._unmet = sorted(set(settings.ignore) - {*frame.columns, *added})
+        self._added = [name for name in added if name not in settings.ignore]
+        self._kinds = {
+            name: "unseen"
+            for name, dtype in frame.schema.items()
+            if not (name in settings.ignore or is_label(name) or is_identifier(name))
+            and name not in (*added, CLOCK)
+            and _kind(dtype)
+        }
+        if not 0 < len(self.features) <= MOST_COLUMNS:
+            raise InputError(
+                f"the detector needs 1 to {MOST_COLUMNS:,} columns that are neither labels nor "
+                f"identifiers, and found {len(self.features):,} in {_listed(frame.columns)}"
+            )
+        self._who = list(WHO) if flows else []
+
+    @property
+    def features(self) -> list[str]:
+        return [*self._kinds, *self._added]
+
+    def require_ignored(self, frame: pl.DataFrame) -> None:
+        """A misspelt name would let the column in. The baseline need not have had it."""
+        if unknown := [name for name in self._unmet if name not in frame]:
+            raise InputError(
+                f"cannot ignore {unknown[0]!r}: the columns are {_listed(frame.columns)}"
+            )
+        self._unmet = []
+
+    def take(self, frame: pl.DataFrame, *, learn: bool = True) -> pl.DataFrame:
+        """The features, `WHO` for flows, and the clock. A refused frame changes nothing."""
+        kinds = {name: self._checked_kind(frame, name) for name in self._kinds}
+        columns = [
+            frame[name] if frame[name].dtype == _TYPES[kind] else _typed(frame[name], kind)
+            for name, kind in kinds.items()
+        ]
+        for column in columns:
+            _require_finite(column)
+        if self.context is None:
+            columns.append(pl.Series(CLOCK, np.zeros(len(frame))))
+        else:
+            who = [_flow_column(frame, name) for name in self._who]
+            observe = self.context.update if learn else self.context.peek
+            columns += [*who, *observe(frame.with_columns(who)).select(*self._added, CLOCK)]
+        if learn:
+            self._kinds = kinds
+        return pl.DataFrame(columns)
+
+    def settle(self, records: pl.DataFrame) -> pl.DataFrame:
+        """Fix the type of the columns that have held no value so far, as a baseline is learnt."""
+        unseen = [name for name, kind in self._kinds.items() if kind == "unseen"]
+        for name in unseen:
+            self._kinds[name] = "text" if FLOW_SCHEMA.get(name) == pl.String else "number"
+        return records.with_columns(pl.col(name).cast(_TYPES[self._kinds[name]]) for name in unseen)
+
+    def _checked_kind(self, frame: pl.DataFrame, name: str) -> str:
+        column, known = frame.get_column(name, default=None), self._kinds[name]
+        if column is None:
+            raise InputError(f"the column {name!r} is missing; earlier records had it")
+        if column.null_count() == len(column):
+            return known
+        kind = _kind(column.dtype)
+        if kind is None or known not in (kind, "unseen"):
+            raise InputError(f"the column {name!r} holds {column.dtype}; it held {known} before")
+        return kind
+
+
+def as_frame(table: Table) -> pl.DataFrame:
+    """In pandas NaN is the mark of a missing value, so it becomes null."""
+    if isinstance(table, pl.DataFrame):
+        return table
+    try:
+        if type(table).__module__.startswith("pandas"):
+            return pl.DataFrame(pl.from_pandas(table))
+        if isinstance(table, np.ndarray) and table.dtype.names is None and table.ndim != 2:
+            raise ValueError(f"an array needs two dimensions, and this has {table.ndim}")
+        rows = isinstance(table, np.ndarray | list)
+        return pl.DataFrame(table, orient="row" if rows else None, infer_schema_length=None)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"the records are not a table: {error}") from error
+
+
+def _kind(dtype: pl.DataType) -> str | None:
+    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Duration):
+        return "number"
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return "text"
+    return "unseen" if dtype == pl.Null else None
+
+
+def _typed(column: pl.Series, kind: str) -> pl.Series:
+    if kind == "unseen":
+        return pl.Series(column.name, [None] * len(column))
+    if column.dtype == pl.Duration:
+        return column.dt.total_microseconds() / 1e6
+    return column.cast(_TYPES[kind])
+
+
+def _require_finite(column: pl.Series) -> None:
+    if column.dtype == pl.Float64 and not (sound := column.abs() <= LARGEST).all():
+        row = int((~sound).arg_true()[0])
+        raise InputError(
+            f"row {row} of this batch has {column[row]} in {column.name!r}: a number must be "
+            f"finite and within ±{LARGEST:g}, or null if it is missing"
+        )
+
+
+def _flow_column(frame: pl.DataFrame, name: str) -> pl.Series:
+    if name not in frame:
+        return pl.Series(name, dtype=FLOW_SCHEMA[name]).extend_constant(None, len(frame))
+    if name == "ts" and frame[name].dtype in (pl.Datetime, pl.Date):
+        return frame[name].dt.epoch("us") / 1e6
+    try:
+        return frame[name].cast(FLOW_SCHEMA[name])
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"the column {name!r} cannot be read as {FLOW_SCHEMA[name]}") from error
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:50])) + (", ..." if len(names) > 50 else "")

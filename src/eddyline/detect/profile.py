@@ -1,0 +1,85 @@
+"""What is taken as normal: the trusted micro-clusters, and the members that cluster them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eddyline.archive import storable
+from eddyline.cluster import VotingEnsemble
+from eddyline.detect.anchors import Anchors
+from eddyline.detect.members import MAKERS, unit_of
+from eddyline.detect.settings import Settings
+from eddyline.kernels.arrays import Floats, Ints, Mask
+from eddyline.kernels.distinct import distinct_rows
+
+NEWCOMERS = 1024  # anchors beyond the baseline's
+
+
+class Opinions(NamedTuple):
+    """Equal records share a place."""
+
+    places: Ints  # (records,)
+    distances: Floats  # (places, members) how far each member finds the record from normal
+    slight: Mask  # (places, members) whether it lies by a cluster with under theta of the trust
+
+
+@storable("profile")
+class Profile:
+    """The baseline's anchors come first and stay. Newcomers follow, oldest first."""
+
+    _pardons: Floats  # (anchors, members) distance that is not held against records near each
+    _slight: Mask  # (anchors, members)
+
+    def __init__(self, anchors: Anchors, settings: Settings) -> None:
+        self.anchors = anchors
+        self.evictions = 0
+        self._founders = len(anchors.weights)
+        self._names = settings.members
+        self._columns = [column for column, name in enumerate(self._names) if name in MAKERS]
+        self._ensemble = VotingEnsemble(
+            [MAKERS[self._names[column]](anchors) for column in self._columns],
+            theta=settings.theta * float(anchors.weights.sum()),
+        )
+        self._cluster(known=0)
+
+    def opinions(self, points: Floats) -> Opinions:
+        distinct, places = distinct_rows(points)
+        distances, anchors = self._measure(distinct)
+        distances = np.maximum(distances - self._pardons[anchors], 0)
+        return Opinions(places, distances, self._slight[anchors])
+
+    def admit(self, centres: Floats, weights: Floats) -> None:
+        """Trust more micro-clusters. When there is no room the oldest newcomers go, a quarter at
+        once, since the members must then start again. They can earn their place back."""
+        known = len(self.anchors.weights)
+        centres = np.vstack([self.anchors.centres, centres])
+        weights = np.append(self.anchors.weights, weights)
+        newcomers = len(weights) - self._founders
+        surplus = newcomers - NEWCOMERS * 3 // 4 if newcomers > NEWCOMERS else 0
+        gone = slice(self._founders, self._founders + surplus)
+        self.anchors = Anchors.at(np.delete(centres, gone, axis=0), np.delete(weights, gone))
+        self.evictions += surplus
+        self._cluster(0 if surplus else known)
+
+    def _cluster(self, known: int) -> None:
+        """Show the members all anchors but the first `known`."""
+        centres, weights, _ = self.anchors
+        founders = slice(self._founders)
+        self._slight = np.zeros((len(weights), len(self._names)), bool)
+        if self._columns:
+            learn = self._ensemble.partial_fit if known else self._ensemble.fit
+            learn(centres[known:], sample_weight=weights[known:])
+            self._slight[founders, self._columns] = self._ensemble.ballots(centres[founders])
+            if not known:
+                self._units = [unit_of(member, self.anchors) for member in self._ensemble.members_]
+        # A newcomer has earned its trust, however light it is and whatever a coarse member says.
+        self._pardons = self._measure(centres)[0]
+        self._pardons[founders] = 0
+
+    def _measure(self, points: Floats) -> tuple[Floats, Ints]:
+        nearness, anchors = self.anchors.measure(points)
+        distances = np.repeat(nearness[:, None], len(self._names), axis=1)  # the profile's own
+        for place, column in enumerate(self._columns):
+            member = self._ensemble.members_[place]
+            distances[:, column] = member.anomaly_score(points) * self._units[place]
+        return distances, anchors

@@ -1,0 +1,62 @@
+"""Widening a warm-up's baseline over the first week of a flow log.
+
+A warm-up lasts minutes, perhaps at night or on a Sunday, and the working day would then look
+strange for good. So for a week the baseline is learnt again, each day and whenever the records
+have doubled. It gains only what several hosts do, with no sign of attack and not in a flood.
+"""
+
+import numpy as np
+import polars as pl
+
+from eddyline.archive import storable
+from eddyline.detect import baseline
+from eddyline.detect.baseline import Baseline
+from eddyline.detect.context import CLOCK
+from eddyline.detect.context.clock import DAY
+from eddyline.detect.encoding import Encoder
+from eddyline.detect.sample import Sample
+from eddyline.detect.volume import FLOOD_SHARE, kinds_of
+
+_DAYS = 7
+_SEVERAL = 3
+_BROAD = 2.5  # the radius of a kind of traffic
+
+
+@storable("settling")
+class Settling:
+    def __init__(self, founders: pl.DataFrame, features: list[str], rows: int) -> None:
+        """`founders` are the records that a warm-up of `rows` records trusted."""
+        self._features = features
+        self._founders = Sample()
+        self._founders.add(founders)
+        self._later = Sample()
+        self._ceilings = {
+            name: max(ordinary, float(founders[name].to_numpy().max()))
+            for name, ordinary in baseline.ordinary_values(founders).items()
+        }
+        self._began = self._learnt_at = float(founders[CLOCK][0])
+        self._rows = self._learnt_from = rows
+
+    def add(self, records: pl.DataFrame) -> None:
+        calm = records.filter(baseline.within(records, self._ceilings))
+        self._later.add(calm)
+        self._rows += len(calm)
+
+    def is_due(self, clock: float) -> bool:
+        return self._rows >= 2 * self._learnt_from or clock >= self._learnt_at + DAY
+
+    def is_over(self, clock: float) -> bool:
+        return clock >= self._began + _DAYS * DAY
+
+    def widen(self, clock: float) -> Baseline:
+        self._learnt_at, self._learnt_from = clock, self._rows
+        founders = self._founders.records
+        records = pl.concat([founders, self._later.records], how="diagonal")
+        table, _, spans = baseline.given(records, self._features)
+        kinds = pl.Series(kinds_of(Encoder(table).encode(table), _BROAD))
+        founder = pl.lit(pl.Series(np.arange(len(records)) < len(founders)))
+        grouped = records.select("src_ip", kind=kinds, founder=founder)
+        common = pl.col("src_ip").n_unique().over("kind") >= _SEVERAL
+        calm = (pl.len() <= FLOOD_SHARE * len(records)) | pl.col("founder").any()
+        trusted = grouped.select(pl.col("founder") | (common & calm.over("kind")))
+        return Baseline(table, trusted.to_series().to_numpy(writable=True), spans)
