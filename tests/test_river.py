@@ -2,10 +2,11 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
-from river import anomaly, evaluate, metrics, preprocessing, stream
+from river import anomaly, compose, evaluate, metrics, preprocessing, stream
 from sklearn.datasets import make_blobs
 
 from eddyline.cluster import KMeans
+from eddyline.detect.detector import Detector
 from eddyline.river import to_river
 from tests.cluster.test_battery import CLASSES, fed, three_groups
 
@@ -74,3 +75,28 @@ def test_a_fitted_model_needs_names_for_its_columns():
         to_river(on_array)
     for model in (to_river(on_array, features=list("abcd")), to_river(on_frame)):
         assert model.score_one({"d": 4, "b": 2}) == on_array.anomaly_score([[0, 2, 0, 4]])[0]
+
+
+def records(count):
+    """Connections of which every 25th from the 400th is an attack, and whether each is."""
+    sizes = np.random.default_rng(0).lognormal(5, size=(count, 2)).tolist()
+    for row, (sent, received) in enumerate(sizes):
+        attack = row >= 400 and row % 25 == 0
+        yield {"sent": sent * (1e6 if attack else 1), "received": received, "kind": "web"}, attack
+
+
+def test_a_detector_learns_as_it_does_from_a_table():
+    rows = [x for x, _ in records(450)]
+    model, plain = to_river(Detector(warmup=300)), Detector(warmup=300)
+    assert (model.predict_one(rows[400]), model.score_one(rows[400])) == (False, 0)
+    for x in rows[:400]:
+        model.learn_one(x)
+    plain.process(rows[:400])
+    assert_array_equal([model.score_one(x) for x in rows[400:]], plain.score(rows[400:]))
+    assert (model.predict_one(rows[400]), model.predict_one(rows[401])) == (True, False)
+    assert model.clone().score_one(rows[400]) == 0
+
+
+def test_a_detector_is_validated_by_its_scores():
+    model = compose.Discard("kind") | to_river(Detector(warmup=300))
+    assert evaluate.progressive_val_score(records(500), model, metrics.ROCAUC()).get() > 0.99

@@ -2,12 +2,13 @@
 
 import time
 
-from river import base
+from river import anomaly, base
 from river import cluster as river_cluster
 
 from benchmarks.data import points
 from benchmarks.speed.timing import Result
 from eddyline import cluster
+from eddyline.detect.detector import Detector
 from eddyline.river import to_river
 
 WARM = 2_000
@@ -29,6 +30,7 @@ def pairs():
     yield cluster.CluStream(8), river_cluster.CluStream(8, seed=0), 500
     stream = cluster.CDBDStream(EPS, decay=DECAY, beta=BETA, mu=MU)
     yield stream, river_cluster.DenStream(DECAY, BETA, MU, EPS), 2_000
+    yield Detector(warmup=WARM), anomaly.HalfSpaceTrees(seed=0), 500
 
 
 def compare(work, ours, theirs, rows, count):

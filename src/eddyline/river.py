@@ -9,11 +9,14 @@ import polars as pl
 from river import base
 
 from eddyline.cluster.base import NOISE, Clusterer
+from eddyline.detect.detector import Detector
 
 Row = dict[Any, Any]
 
 
-def to_river(model: Any, **options: Any) -> "RiverClusterer | RiverDetector":
+def to_river(
+    model: Clusterer | Detector, features: Sequence[Hashable] | None = None
+) -> "RiverClusterer | RiverDetector":
     """A clusterer or a `Detector` as a River model, which trains it in place.
 
     >>> from eddyline.cluster import KMeans
@@ -23,7 +26,11 @@ def to_river(model: Any, **options: Any) -> "RiverClusterer | RiverDetector":
     >>> model.predict_one({"bytes": 90}), model.score_one({"bytes": 90})
     (1, 11.0)
     """
-    return (RiverClusterer if isinstance(model, Clusterer) else RiverDetector)(model, **options)
+    if isinstance(model, Clusterer):
+        return RiverClusterer(model, features)
+    if features is not None:
+        raise ValueError("`features` is for clusterers: a Detector has the setting `ignore`.")
+    return RiverDetector(model)
 
 
 class _Adapter(base.Estimator):
