@@ -129,7 +129,7 @@ def test_sampling_scales_counts_and_hides_failures(read):
 def test_aws_without_a_header_and_with_its_own(read):
     flows, ledger = read(
         f"2 1 eni-1 - - - - - - - {NOON} {NOON} - NODATA\n"
-        f"2 1 eni-1 10.0.0.1 10.0.0.2 53 3389 6 1 40 {NOON} {NOON + 5} REJECT OK"
+        f"2 1 eni-1 10.0.0.1 10.0.0.2 53 3389 6 1 40 {NOON} {NOON + 5} REJECT  OK "
     )
     assert (flows["duration", "dst_port", "state"].rows(), ledger.skipped) == (
         [(5, 3389, "REJ")],
@@ -178,7 +178,7 @@ def test_suricata_counts_only_flow_events(read):
 
 def test_zeek_blocks_have_their_own_columns(read):
     flows, ledger = read(
-        f"#separator \\x09\n#path\tconn\n{ZEEK_FIELDS}1\t10.0.0.1\t10.0.0.2\t(empty)\tSF\n"
+        f"#separator \\x09\n#path\tconn \n{ZEEK_FIELDS}1\t10.0.0.1\t10.0.0.2\t(empty)\tSF\n"
         f"#separator \\x09\n#path\tdns\n{ZEEK_FIELDS}2\t10.0.0.1\t10.0.0.2\tdns\tSF\n"
         "#separator \\x7c\n#unset_field|none\n#fields|id.resp_h|id.orig_h|ts|service|duration\n"
         '10.0.0.1|10.0.0.2|3|"a#b|none\n#close|now\n'

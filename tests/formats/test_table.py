@@ -26,6 +26,7 @@ KDD = "0,tcp,http,SF,181" + ",0" * 36
         "Export of Monday\n\n" + PLAIN + ",\n\n# end\n",
         "size;kind\n1.234,5;a\n2;b\n",
         '"size","kind"\n"1,234.5","a"\n"size","kind"\n2,b\n',
+        '[{"size": 1234.5, "kind": "a"}, {"size": 2, "kind": "b"}]',
         '{"size": 1234.5, "kind": "a"}\n\n{"kind": "b", "size": 2}\n',
         '[\n  {\n    "size": 1234.5, "kind": "a"\n  },\n  {\n    "size": 2, "kind": "b"\n  }\n]',
     ],

@@ -123,6 +123,8 @@ class Dialect:
         """Only the lines of the right width, which Polars cannot then misread."""
         lines, text = text_lines(chunk), col("text")
         separator, width = re.escape(self.separator).replace("\\\t", "\t"), len(self.names)
+        if self.separator == " ":
+            lines = lines.with_columns(text.str.strip_chars().str.replace_all("  +", " "))
         bare = text
         if self.quoted and b'"' in chunk:
             cell = rf'(?:"(?:[^"]|"")*"|[^"{separator}]*)'

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -131,10 +132,19 @@ def _member(value: Any, key: str) -> Any:
 
 def indented_opener(lines: list[str]) -> bytes | None:
     """If objects are spread over many lines, the bytes with which each begins."""
-    for line in lines:
-        if line.strip() not in ("", "["):
-            return b"\n" + line.rstrip().encode() if re.fullmatch(r"[ \t]*\{\s*", line) else None
-    return None
+    first = next((line for line in lines[:5] if "{" in line), "")
+    return b"\n" + first.rstrip().encode() if re.fullmatch(r"[ \t]*\{\s*", first) else None
+
+
+def spread_array(data: bytes) -> bytes:
+    """If the first line is an array of objects, give each a line."""
+    first, newline, rest = data.partition(b"\n")
+    with suppress(ValueError, RecursionError):
+        if newline and re.match(rb"\s*\[\s*\{", first):
+            return (
+                "".join(json.dumps(record) + "\n" for record in json.loads(first)).encode() + rest
+            )
+    return data
 
 
 def unindent(chunk: bytes, opener: bytes) -> tuple[bytes, pl.Series]:

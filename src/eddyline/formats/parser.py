@@ -8,7 +8,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import polars as pl
 
 from eddyline.errors import InputError
+from eddyline.formats.jsonlines import spread_array
 from eddyline.formats.ledger import Account, Ledger, Parsed
+from eddyline.formats.lines import count_lines
 from eddyline.formats.recognise import Syntax, recognise
 from eddyline.formats.request import Request
 from eddyline.formats.table import SAMPLE
@@ -16,6 +18,7 @@ from eddyline.formats.table import SAMPLE
 MAX_LINE = 16 << 20
 
 _MAX_SAMPLE_BYTES = 16 << 20
+_MAX_LINES_AT_ONCE = 1 << 17  # each costs memory, however short it is
 _LONG_LINE = 1 << 16
 _THREADS = min(pl.thread_pool_size(), 4)
 
@@ -42,12 +45,17 @@ class Parser:
     def feed(self, data: bytes, more: bool = False) -> Iterator[pl.DataFrame]:
         """The records that `data` completes. If `more` will follow at once, they may lag
         behind, so that parsing goes on while the caller works."""
+        data = data.replace(b"\r", b"\n") if self._ends_in_cr else data
+        if count_lines(data) > _MAX_LINES_AT_ONCE:
+            yield from self.feed(data[: len(data) // 2], more=True)
+            yield from self.feed(data[len(data) // 2 :], more)
+            return
         unfinished = len(self._held) - (0 if self._syntax else self._held.rfind(b"\n") + 1)
         if unfinished + (data.find(b"\n") + 1 or len(data)) > MAX_LINE:
             yield from self._collect()
             line = self._account.lines + 1 + (0 if self._syntax else self._held.count(b"\n"))
             raise InputError(f"line {line} is longer than the limit of {MAX_LINE >> 20} MiB")
-        self._held += data.replace(b"\r", b"\n") if self._ends_in_cr else data
+        self._held += data
         if b"\n" in data or self._adopt_cr(final=False):
             self._submit(final=False)
         yield from self._collect(leave=_THREADS if more else 0)
@@ -80,7 +88,7 @@ class Parser:
             self._pending += map(self._pool.submit, tasks)
 
     def _recognise(self, final: bool) -> Syntax | None:
-        self._held = self._held.removeprefix(BOM_UTF8)
+        self._held = spread_array(self._held.removeprefix(BOM_UTF8))
         lines = self._held[:_MAX_SAMPLE_BYTES].split(b"\n", SAMPLE)[:-1]
         complete = final or len(lines) == SAMPLE or len(self._held) >= _MAX_SAMPLE_BYTES
         text = [line.decode(errors="replace").rstrip("\r") for line in lines]

@@ -33,7 +33,7 @@ AWS_COLUMNS = """version account-id interface-id srcaddr dstaddr srcport dstport
     bytes start end action log-status"""
 
 _SEPARATORS = "\t,;| "
-_NOT_RECORDS = "looks like JSON, but has no object per line; for an array, try jq -c '.[]'"
+_NOT_RECORDS = "looks like JSON, but is neither an object a line nor an array of objects"
 _PREAMBLE = 30  # lines that may stand above a header
 _ZEEK_HEADER = re.compile(r"#(separator |fields\t)")
 _ZEEK_RECORD = re.compile(r"[0-9]{10}\.[0-9]{6}\tC[0-9A-Za-z]{10,}\t")
@@ -125,11 +125,9 @@ def _known_columns(lines: list[str], request: Request) -> tuple[Syntax, int] | N
 
 
 def _is_kdd(cells: list[str]) -> bool:
-    return (
-        len(cells) in (41, 42, 43)
-        and cells[1].strip() in ("tcp", "udp", "icmp")
-        and [i for i, cell in enumerate(cells[:41]) if not _NUMBER.fullmatch(cell)] == [1, 2, 3]
-    )
+    return len(cells) in (41, 42, 43) and [
+        i for i, cell in enumerate(cells[:41]) if not _NUMBER.fullmatch(cell)
+    ] == [1, 2, 3]
 
 
 def _is_header(cells: list[str], width: int) -> bool:

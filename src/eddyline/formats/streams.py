@@ -27,7 +27,7 @@ else:
 
 CHUNK = 8 << 20
 MAX_EXPANSION = 500  # times, once FREE_EXPANSION bytes have come out
-FREE_EXPANSION = 64 << 20
+FREE_EXPANSION = 32 << 20
 MAGIC_SIZE = 4
 ZIP = b"PK\x03\x04"
 DAMAGE = (

@@ -40,7 +40,7 @@ class ZeekLog:
             tasks += self._records(chunk[start : directives.start()])
             lines = directives[0].decode(errors="replace").split("\n")[:-1]
             for line in lines:
-                self._obey(line.rstrip("\r"))
+                self._obey(line.rstrip(" \r"))
             tasks.append(partial(Parsed, framing=len(lines)))
             start = directives.end()
         return tasks + self._records(chunk[start:]), rest
