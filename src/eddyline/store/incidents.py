@@ -1,0 +1,156 @@
+"""The stored incidents, and questions about them."""
+
+import dataclasses
+import hashlib
+import ipaddress
+import json
+import time
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from eddyline.detect.incidents.incident import Incident
+from eddyline.errors import InputError
+from eddyline.store.database import Database
+from eddyline.store.verdicts import Verdict, verdict_from
+
+CAPACITY = 250_000
+ORDERS = {
+    "severity": "severity DESC",
+    "newest": "last_seen DESC",
+    "oldest": "first_seen",
+    "count": "count DESC",
+}
+
+_JUDGED = "incidents LEFT JOIN verdicts ON verdicts.incident = id"
+_VERDICT = "coalesce(verdicts.kind, 'none')"
+_GROUPS = {"kind": "incidents.kind", "key": "key", "verdict": _VERDICT}
+
+
+class Stored(NamedTuple):
+    incident: Incident
+    key: str  # the sensor of an incident found elsewhere; "" for the folder's own
+    verdict: Verdict | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Query:
+    """Incidents that meet every condition that is given."""
+
+    text: str = ""  # each word, in the id, key, summary, reasons, rule, addresses or examples
+    address: str | None = None  # or CIDR range, on either side
+    kind: str | None = None
+    key: str | None = None
+    severity: float | None = None  # at least
+    since: float | None = None  # still going on at this time, or later
+    until: float | None = None  # begun by this time
+    verdict: str | None = None  # "benign", "malicious" or "none"
+
+
+EVERYTHING = Query()
+
+
+class Incidents:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, id: str) -> Stored | None:
+        return next(iter(self._fetch("id = ?", [id], "severity")), None)
+
+    def find(
+        self,
+        query: Query = EVERYTHING,
+        order: str = "severity",
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> list[Stored]:
+        """`order` is one of `ORDERS`."""
+        if order not in ORDERS:
+            raise InputError(f"the order must be one of {', '.join(ORDERS)}")
+        where, values = _conditions(query)
+        page = f"SELECT number FROM {_JUDGED} WHERE {where} ORDER BY {ORDERS[order]}, id"
+        values += [CAPACITY if limit is None else min(limit, CAPACITY), min(offset, CAPACITY)]
+        return self._fetch(f"number IN ({page} LIMIT ? OFFSET ?)", values, order)
+
+    def count(self, query: Query = EVERYTHING) -> int:
+        where, values = _conditions(query)
+        return int(self._database.value(f"SELECT count(*) FROM {_JUDGED} WHERE {where}", *values))
+
+    def counts(
+        self, by: Literal["kind", "key", "verdict"], query: Query = EVERYTHING
+    ) -> dict[str, int]:
+        """The commonest first."""
+        where, values = _conditions(query)
+        sql = f"SELECT {_GROUPS[by]}, count(*) FROM {_JUDGED} WHERE {where}"
+        return dict(self._database.run(f"{sql} GROUP BY 1 ORDER BY 2 DESC, 1", *values))
+
+    def put(self, incidents: Iterable[Incident], key: str = "") -> None:
+        """Add incidents, or replace their earlier forms. Two sensors may use one id, so under a
+        `key` the id gains a suffix that stands for the key."""
+        suffix = f"-{hashlib.blake2s(key.encode(), digest_size=3).hexdigest()}" if key else ""
+        with self._database.transaction():
+            for incident in incidents:
+                self._put(dataclasses.replace(incident, id=incident.id + suffix), key)
+            self._database.run(
+                "DELETE FROM incidents WHERE number IN"
+                " (SELECT number FROM incidents ORDER BY changed DESC LIMIT -1 OFFSET ?)",
+                CAPACITY,
+            )
+
+    def remove(self, ids: Iterable[str]) -> None:
+        with self._database.transaction():
+            self._database.run_each("DELETE FROM incidents WHERE id = ?", ([id] for id in ids))
+
+    def expire(self, before: float) -> None:
+        """Forget those that last changed before this time on the wall clock, which no log's
+        timestamps can move."""
+        self._database.run("DELETE FROM incidents WHERE changed < ?", before)
+
+    def _put(self, incident: Incident, key: str) -> None:
+        addresses = [*incident.src, *incident.dst]
+        words = [incident.id, key, incident.summary, incident.rule, *incident.reasons, *addresses]
+        number = self._database.value(
+            "REPLACE INTO incidents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING number",
+            *(incident.id, key, incident.kind, incident.severity),
+            *(incident.first_seen, incident.last_seen, incident.count, time.time()),
+            " ".join([*words, *map(str, incident.examples)]).casefold(),
+            incident.to_json(),
+        )
+        rows = {(number, _span(address)[0]) for address in addresses}
+        self._database.run_each("INSERT INTO addresses VALUES (?, ?)", rows)
+
+    def _fetch(self, where: str, values: list[object], order: str) -> list[Stored]:
+        sql = f"SELECT incidents.json, key, verdicts.json FROM {_JUDGED} WHERE {where}"
+        rows = self._database.run(f"{sql} ORDER BY {ORDERS[order]}, id", *values)
+        return [
+            Stored(Incident(**json.loads(incident)), key, verdict and verdict_from(verdict))
+            for incident, key, verdict in rows
+        ]
+
+
+def _conditions(query: Query) -> tuple[str, list[object]]:
+    tests = {
+        "incidents.kind = ?": query.kind,
+        "key = ?": query.key,
+        "severity >= ?": query.severity,
+        "last_seen >= ?": query.since,
+        "first_seen <= ?": query.until,
+        f"{_VERDICT} = ?": query.verdict,
+    }
+    given = [(test, value) for test, value in tests.items() if value is not None]
+    given += [("instr(words, ?)", word) for word in query.text.casefold().split()[:50]]
+    clauses = ["true", *(test for test, _ in given)]
+    values: list[object] = [value for _, value in given]
+    if query.address:
+        clauses += ["number IN (SELECT incident FROM addresses WHERE address BETWEEN ? AND ?)"]
+        values += _span(query.address)
+    return " AND ".join(clauses), values
+
+
+def _span(address: str) -> tuple[bytes, bytes]:
+    """The first and last address of a range, as bytes that sort as addresses do."""
+    try:
+        network = ipaddress.ip_network(address.strip(), strict=False)
+    except ValueError:
+        return (b"\0" + address.encode(),) * 2
+    version = bytes([network.version])
+    return version + network.network_address.packed, version + network.broadcast_address.packed
