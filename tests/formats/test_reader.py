@@ -101,6 +101,7 @@ def test_every_rejection_is_reported_and_the_first_are_kept(tmp_path):
         (log(), "holds no records"),
         (random.Random(0).randbytes(5000), "is binary"),
         (b"Dear reader\nthis is a letter\n", "not a known log"),
+        (b'{"a": {}}\n', "looks like JSON"),
         (b"{\n", "looks like JSON"),
         (b"[" * 100_000, "looks like JSON"),
         (gzip.compress(log(1))[:15], "truncated"),
@@ -108,7 +109,7 @@ def test_every_rejection_is_reported_and_the_first_are_kept(tmp_path):
         (log(*"a" * 10_001), "mostly damaged: over 10,000"),
         (b"1709553600.000000\tCabcdefghijklmnop\t10.0.0.1\n", "#fields"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_unusable_input_says_why(read, content, cause):
     with pytest.raises(InputError, match=f"log: .*{cause}"):

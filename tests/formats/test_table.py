@@ -131,9 +131,10 @@ def test_parquet_tables(read):
         ("a;b\n1,234;2\n", "decimals or thousands"),
         ("a,b,c\n1,2,3\nb,a,c\n2,1,3\n", "order of its columns"),
         ("1,2,3,x\n4,5,6,y\n", "header"),
+        ("1,x,y\n4,x,y\n", "header"),
         (",".join(f"c{n}" for n in range(10_001)) + "\n", "limit is 10,000"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_what_could_be_misread_is_refused(read, content, cause):
     with pytest.raises(InputError, match=cause):

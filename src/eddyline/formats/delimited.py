@@ -88,11 +88,8 @@ class Dialect:
         self, chunk: bytes, wanted: list[str], numeric: Mapping[str, type[pl.DataType]]
     ) -> pl.DataFrame:
         # Polars looks at the first bytes for compression and a byte-order mark. A digit is neither.
-        lead = (
-            b""
-            if chunk[:1].isdigit()
-            else self.separator.join("0" * len(self.names)).encode() + b"\n"
-        )
+        dummy = self.separator.join("0" * len(self.names)).encode() + b"\n"
+        lead = b"" if chunk[:1].isdigit() else dummy
         table = pl.scan_csv(
             lead + chunk,
             has_header=False,
@@ -144,11 +141,8 @@ class Dialect:
         )
         sound = io.BytesIO()
         good.select(text).write_csv(sound, include_header=False, quote_style="never")
-        return (
-            sound.getvalue(),
-            good["line"],
-            Parsed(faults=faults, framing=len(others) - len(faults)),
-        )
+        rest = Parsed(faults=faults, framing=len(others) - len(faults))
+        return sound.getvalue(), good["line"], rest
 
     def _requote(self, line: str) -> str | None:
         cells = split(line, self.separator)

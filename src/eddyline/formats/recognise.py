@@ -38,7 +38,7 @@ _PREAMBLE = 30  # lines that may stand above a header
 _ZEEK_HEADER = re.compile(r"#(separator |fields\t)")
 _ZEEK_RECORD = re.compile(r"[0-9]{10}\.[0-9]{6}\tC[0-9A-Za-z]{10,}\t")
 _AWS_RECORD = re.compile(r"(\S+Z )?2 \S+ eni-(\S+ ){11}(OK|NODATA|SKIPDATA)\s*$")
-_NUMBER = re.compile(r"\s*[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\s*")
+_NUMBER = re.compile(r"\s*[-+]?([0-9]+([.,][0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?\s*")
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x19\ufffd]")
 
 
@@ -65,10 +65,8 @@ def recognise(lines: list[str], complete: bool, request: Request) -> tuple[Synta
 def _by_lines(lines: list[str], complete: bool, request: Request) -> tuple[Syntax, int] | None:
     seen: dict[str, jsonlines.Path] = {}
     example: dict[str, object] = {}
-    objects = 0
     for number, line in enumerate(lines):
         if record := jsonlines.load(line.strip(jsonlines.PADDING)):
-            objects += 1
             keys = jsonlines.paths(record)
             if not keys.keys() <= seen.keys():
                 seen, example = seen | keys, example | record
@@ -85,9 +83,8 @@ def _by_lines(lines: list[str], complete: bool, request: Request) -> tuple[Synta
     filled = [line for line in lines if line.strip()]
     if not filled:
         raise NoRecordsError("is empty" if len(lines) < SAMPLE else "begins with only blank lines")
-    if objects and 2 * sum(line.lstrip(jsonlines.PADDING)[:1] == "{" for line in filled) >= len(
-        filled
-    ):
+    braced = sum(line.lstrip(jsonlines.PADDING).startswith("{") for line in filled)
+    if seen and 2 * braced >= len(filled):
         _check_width(len(seen))
         seen = dict(zip(distinct_names(seen), seen.values(), strict=True))
         sample, _, _ = jsonlines.cells(_join(lines), seen, {})
@@ -116,7 +113,7 @@ def _known_columns(lines: list[str], request: Request) -> tuple[Syntax, int] | N
             layout = request.flow_layout(format, names)
             return Delimited(Dialect(separator, names), layout), len(lines)
         if _is_kdd(cells) and request.format in (None, "kdd", "table"):
-            if any(_is_header(split(earlier, separator), len(cells)) for earlier in above):
+            if any(_is_header(split(earlier, separator), cells) for earlier in above):
                 return None
             names = KDD_COLUMNS.split()[: len(cells)]
             sample = pl.DataFrame([cells], schema=names, orient="row")
@@ -124,18 +121,22 @@ def _known_columns(lines: list[str], request: Request) -> tuple[Syntax, int] | N
     return None
 
 
+def _words(cells: list[str]) -> list[int]:
+    """The positions of the cells that are neither blank nor numbers."""
+    return [i for i, cell in enumerate(cells) if cell.strip() and not _NUMBER.fullmatch(cell)]
+
+
 def _is_kdd(cells: list[str]) -> bool:
-    return len(cells) in (41, 42, 43) and [
-        i for i, cell in enumerate(cells[:41]) if not _NUMBER.fullmatch(cell)
-    ] == [1, 2, 3]
+    return len(cells) in (41, 42, 43) and _words(cells[:41]) == [1, 2, 3]
 
 
-def _is_header(cells: list[str], width: int) -> bool:
+def _is_header(cells: list[str], below: list[str]) -> bool:
     """Names are words, or the positions that pandas puts in their place."""
-    positions = list(map(str, range(width)))
-    words = sum(bool(cell.strip()) and not _NUMBER.fullmatch(cell) for cell in cells)
-    numbered = cells in (positions, ["", *positions[:-1]])
-    return len(cells) == width and (2 * words > width or words == width - 1 > 0 or numbered)
+    positions, words = list(map(str, range(len(below)))), _words(cells)
+    if cells in (positions, ["", *positions[:-1]]):
+        return True
+    like_a_record = words == _words(below) and any(map(_NUMBER.fullmatch, cells))
+    return len(cells) == len(below) and 2 * len(words) >= len(cells) and not like_a_record
 
 
 def _table(lines: list[str], request: Request) -> tuple[Syntax, int]:
@@ -151,17 +152,16 @@ def _table(lines: list[str], request: Request) -> tuple[Syntax, int]:
     if 2 * count < sum(bool(line.strip()) for line in lines[:100]) - _PREAMBLE or not count:
         width = 1
     _check_width(width)
-    candidates = [
+    filled = [
         (number, cells)
         for number, cells in enumerate(rows[separator])
-        if len(cells) == width and any(cell.strip() for cell in cells)
+        if len(cells) == width and sum(bool(cell.strip()) for cell in cells) > (width > 2)
     ]
-    header = next(((n, c) for n, c in candidates[:5] if _is_header(c, width)), None)
-    first = candidates[0][1] if candidates else [""]
-    if all(map(_NUMBER.fullmatch, first)) and not _is_header(first, width):
+    number, first = filled[0] if filled else (0, [""])
+    if _is_header(first, filled[1][1] if filled[1:] else [""] * width):
+        above, names = number + 1, distinct_names(first)
+    elif all(map(_NUMBER.fullmatch, first)):
         above, names = 0, [f"column_{position + 1}" for position in range(width)]
-    elif header:
-        above, names = header[0] + 1, distinct_names(header[1])
     else:
         raise NoRecordsError("is not a known log, nor a table with a header line")
     dialect = Dialect(separator, names)
