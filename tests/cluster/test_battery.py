@@ -22,7 +22,10 @@ CLASSES = [item for item in EXPORTS if isinstance(item, type) and issubclass(ite
 
 # Class name -> the parameters that a class needs to be independent of batch size, because without
 # them it takes its scale from the early batches as they come.
-FIXED_SCALE = {"IncrementalDBSCAN": {"eps": 1.5}}
+FIXED_SCALE = {
+    "IncrementalDBSCAN": {"eps": 1.5},
+    "VotingEnsemble": {"members": [cluster.IncrementalDBSCAN(1.5), cluster.CDBDStream()]},
+}
 
 # Class name -> scikit-learn's check -> why it cannot apply.
 EXEMPTIONS = {}

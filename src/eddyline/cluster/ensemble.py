@@ -4,21 +4,28 @@ cluster."""
 import functools
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.utils import check_scalar
 
 from eddyline.archive import storable
 from eddyline.cluster.base import NOISE, Clusterer
 from eddyline.cluster.cdbdstream import CDBDStream
 from eddyline.cluster.dbscan.model import IncrementalDBSCAN
+from eddyline.cluster.settings import require_count
 from eddyline.cluster.subspace import LatentSubspace
 from eddyline.kernels.arrays import Floats, Ints, Mask
 
 _THETA_SHARE = 0.02
+
+
+class _Census(NamedTuple):
+    """A member's clusters among the rows held, noise aside."""
+
+    present: Ints
+    large: Ints  # those that it does not vote against
 
 
 @storable("voting-ensemble")
@@ -40,8 +47,7 @@ class VotingEnsemble(Clusterer):
     """
 
     members_: list[Clusterer]
-    _held: Floats  # (rows, features) the window, oldest first
-    _weights: Floats  # (rows,)
+    _blocks: list[Floats]  # (rows, features + 1) points and their weights, oldest first
 
     def __init__(
         self,
@@ -87,11 +93,9 @@ class VotingEnsemble(Clusterer):
 
     def _predict(self, points: Floats) -> Ints:
         tolerated = len(self.members_) // 2 if self.lambda_ is None else self.lambda_
-        anomalous = self._ballots(points).sum(axis=1) > tolerated
-        labels = np.full(len(points), NOISE)
-        first = self.members_[0].predict(points)
-        labels[~anomalous] = np.where(first == NOISE, self._unplaced, first)[~anomalous]
-        return labels
+        labels, present = self.members_[0].predict(points), self._censuses[0].present
+        labels = np.where(np.isin(labels, present), labels, present.max(initial=NOISE) + 1)
+        return np.where(self._ballots(points).sum(axis=1) > tolerated, NOISE, labels)
 
     def _anomaly_score(self, points: Floats) -> Floats:
         fraction = np.zeros(len(points))
@@ -102,54 +106,66 @@ class VotingEnsemble(Clusterer):
         return scores
 
     def _ballots(self, points: Floats) -> Mask:
-        pairs = zip(self.members_, self._large_clusters, strict=True)
-        return np.column_stack([~np.isin(member.predict(points), large) for member, large in pairs])
+        pairs = zip(self.members_, self._censuses, strict=True)
+        return np.column_stack(
+            [~np.isin(member.predict(points), census.large) for member, census in pairs]
+        )
 
     def _start(self) -> None:
         members = self.members
         if members is None:
             members = [IncrementalDBSCAN(), CDBDStream(decay=0), LatentSubspace()]
-        if not len(members):
-            raise ValueError("members is empty: a vote needs at least one clusterer.")
-        if self.theta is not None:
-            check_scalar(self.theta, "theta", Real, min_val=0)
-        if self.lambda_ is not None:
-            check_scalar(self.lambda_, "lambda_", Integral, min_val=0, max_val=len(members) - 1)
-        if self.window is not None:
-            check_scalar(self.window, "window", Integral, min_val=1)
-        self.members_ = [clone(member) for member in members]
+        self._check(members)
+        self.members_, self._blocks = [clone(member) for member in members], []
         for member in self.members_:
             if self.window and "window" in member.get_params():
                 member.set_params(window=self.window)
-        self._held, self._weights = np.empty((0, self.n_features_in_)), np.empty(0)
+
+    def _check(self, members: Sequence[Clusterer]) -> None:
+        listed = isinstance(members, list | tuple) and len(members) > 0
+        if not (listed and all(isinstance(member, Clusterer) for member in members)):
+            raise ValueError(f"members must list Eddyline clusterers, not {members!r}.")
+        theta, lambda_, most = self.theta, self.lambda_, len(members) - 1
+        if theta is not None and not (isinstance(theta, Real) and theta >= 0):
+            raise ValueError(f"theta must be a number, 0 or more, not {theta!r}.")
+        if lambda_ is not None and not (isinstance(lambda_, Integral) and 0 <= lambda_ <= most):
+            raise ValueError(f"lambda_ must be a whole number from 0 to {most}, not {lambda_!r}.")
+        if self.window is not None:
+            require_count("window", self.window)
 
     def _hold(self, points: Floats, weights: Floats) -> None:
-        newest = slice(-(self.window or 0), None)
-        self._held = np.concatenate([self._held, points])[newest]
-        self._weights = np.concatenate([self._weights, weights])[newest]
-        self.__dict__ = self.__getstate__()
+        """Each block is under half the one before, so a row is copied O(log n) times, and the
+        blocks hold under two windows."""
+        blocks = [*self._blocks, self._newest([np.column_stack([points, weights])])]
+        while len(blocks) > 1 and len(blocks[-2]) <= 2 * len(blocks[-1]):
+            blocks[-2:] = [self._newest(blocks[-2:])]
+        self._blocks = blocks
+        self.__dict__ = self.__getstate__()  # drops what was derived from the old rows
+
+    def _newest(self, blocks: list[Floats]) -> Floats:
+        return np.concatenate(blocks)[-(self.window or 0) :]
+
+    def _held(self) -> tuple[Floats, Floats]:
+        rows = self._newest(self._blocks)
+        return np.ascontiguousarray(rows[:, :-1]), rows[:, -1]
 
     @functools.cached_property
-    def _large_clusters(self) -> list[Ints]:
-        """For each member, the clusters that it does not vote against."""
-        theta = _THETA_SHARE * self._weights.sum() if self.theta is None else self.theta
-        large = []
+    def _censuses(self) -> list[_Census]:
+        points, weights = self._held()
+        theta = _THETA_SHARE * weights.sum() if self.theta is None else self.theta
+        censuses = []
         for member in self.members_:
-            clusters, places = np.unique(member.predict(self._held), return_inverse=True)
-            heavy = np.bincount(places, self._weights) >= theta
-            large.append(clusters[heavy & (clusters != NOISE)])
-        return large
-
-    @functools.cached_property
-    def _unplaced(self) -> int:
-        """The label of rows that pass the vote although the first member takes them for noise."""
-        return int(self.members_[0].predict(self._held).max()) + 1
+            clusters, places = np.unique(member.predict(points), return_inverse=True)
+            real, heavy = clusters != NOISE, np.bincount(places, weights) >= theta
+            censuses.append(_Census(clusters[real], clusters[real & heavy]))
+        return censuses
 
     @functools.cached_property
     def _usual_scores(self) -> list[float]:
-        scores = (np.abs(member.anomaly_score(self._held)).mean() for member in self.members_)
+        points, _ = self._held()
+        scores = (np.abs(member.anomaly_score(points)).mean() for member in self.members_)
         return [float(score) or 1.0 for score in scores]
 
     def __getstate__(self) -> dict[str, Any]:
-        derived = {"_large_clusters", "_unplaced", "_usual_scores"}
+        derived = {"_censuses", "_usual_scores"}
         return {name: value for name, value in vars(self).items() if name not in derived}
