@@ -2,6 +2,7 @@
 
 import typer
 
+from eddyline.cli.cluster import cluster
 from eddyline.cli.convert import convert
 from eddyline.cli.demo import demo
 from eddyline.cli.detect import detect
@@ -15,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, detect, evaluate, convert):
+for command in (demo, detect, evaluate, cluster, convert):
     app.command()(command)
 
 

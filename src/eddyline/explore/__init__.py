@@ -1,0 +1,1 @@
+"""From a file of any table to clusters and a picture: the parts of `eddyline cluster`."""
