@@ -1,5 +1,6 @@
 """Which records, and which of their columns, a model learns normal from."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,39 +9,61 @@ import polars as pl
 from eddyline.detect import screening
 from eddyline.detect.context import CLOCK, SIGNS
 from eddyline.detect.encoding import Encoder
-from eddyline.kernels.arrays import Ints, Mask
+from eddyline.detect.feedback.constraints import Constraints
+from eddyline.detect.feedback.verdict import Verdict
+from eddyline.kernels.arrays import Floats, Ints, Mask
 
 _FEWEST_TO_TELL = 50
 _ADDRESS = r"^(\d{1,3}(\.\d{1,3}){3}(:\d+)?|[0-9a-fA-F]{0,4}(:[0-9a-fA-F.]{0,15}){2,7})$"
 
 
 class Baseline(NamedTuple):
-    features: pl.DataFrame
+    records: pl.DataFrame
+    features: list[str]
     trusted: Mask  # (records,) never all false
     spans: Ints  # (records,) the stretch of time that each falls in
+
+    def points(self, among: Mask | None = None) -> tuple[Encoder, Floats]:
+        """Some of the records or all, under an encoding drawn from just those."""
+        table = self.records.select(self.features).filter(True if among is None else among)
+        encoder = Encoder(table)
+        return encoder, encoder.encode(table)
+
+    def trusting(self, trusted: Mask) -> "Baseline":
+        """A model needs something to learn from, so an empty choice changes nothing."""
+        return self._replace(trusted=trusted) if trusted.any() else self
 
 
 def given(records: pl.DataFrame, features: list[str]) -> Baseline:
     """The user vouches for all of these."""
-    kept = [name for name in features if not _identifies(records[name])]
-    table = records.select(kept or features)
-    spans = screening.spans_of(Encoder(table).encode(table), records[CLOCK].to_numpy())
-    return Baseline(table, np.ones(len(table), bool), spans)
+    kept = [name for name in features if not _identifies(records[name])] or features
+    whole = Baseline(records, kept, np.ones(len(records), bool), np.zeros(len(records), np.int64))
+    clock = records[CLOCK].to_numpy()
+    if clock[0] == clock[-1]:
+        clock = screening.clock_of_changes(whole.points()[1])
+    return whole._replace(spans=screening.spans_of(clock))
 
 
 def screened(records: pl.DataFrame, features: list[str]) -> Baseline:
     """Nobody vouches for these, so they vouch for each other."""
-    table, everything, spans = given(records, features)
-    if any(name in table for name in SIGNS):
+    normal = given(records, features)
+    if ordinary := ordinary_values(records):
         # A network's traffic changes by the hour, and its bursts of attack show in the signs.
-        steady = screening.is_steady(Encoder(table).encode(table), spans)
-        trusted = within(table, ordinary_values(table)) | (steady & may_be_trusted(table))
-    else:
-        trusted = everything.copy()
-        for _ in range(2):  # the second encoding is no longer stretched by the first strays
-            rest = table.filter(trusted)
-            trusted[trusted] = screening.is_ordinary(Encoder(rest).encode(rest), spans[trusted])
-    return Baseline(table, trusted if trusted.any() else everything, spans)
+        steady = screening.is_steady(normal.points()[1], normal.spans)
+        return normal.trusting(within(records, ordinary) | (steady & may_be_trusted(records)))
+    for _ in range(2):  # the second encoding is no longer stretched by the first strays
+        trusted = normal.trusted.copy()
+        trusted[trusted] = screening.is_ordinary(normal.points(trusted)[1], normal.spans[trusted])
+        normal = normal.trusting(trusted)
+    return normal
+
+
+def without_condemned(normal: Baseline, verdicts: Sequence[Verdict]) -> Baseline:
+    if not verdicts:
+        return normal
+    encoder, points = normal.points()
+    condemned = Constraints(verdicts, encoder).condemned(normal.records, points)
+    return normal.trusting(normal.trusted & ~condemned)
 
 
 def ordinary_values(records: pl.DataFrame) -> dict[str, float]:

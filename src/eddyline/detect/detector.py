@@ -1,8 +1,10 @@
 """The detector: records in, scores and incidents out."""
 
-from collections.abc import Iterator
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -12,6 +14,9 @@ from eddyline.detect import baseline
 from eddyline.detect.baseline import Baseline
 from eddyline.detect.context import CLOCK
 from eddyline.detect.context.clock import HOUR
+from eddyline.detect.feedback.verdict import Kind, Verdict
+from eddyline.detect.incidents.alerts import Alerts
+from eddyline.detect.incidents.case import Case
 from eddyline.detect.incidents.docket import Docket
 from eddyline.detect.incidents.incident import Incident
 from eddyline.detect.intake import Intake, Table, as_frame
@@ -45,27 +50,31 @@ class Detector(Archivable):
     Keyword arguments are the fields of `Settings`. Normal is learnt from `fit`, or else from the
     first `warmup` records, whose scores come back when the last of them has arrived.
 
-    >>> traffic = np.random.default_rng(0).lognormal(size=(3000, 4))
-    >>> traffic[2500, 2] = 5e6
+    >>> traffic = np.random.default_rng(0).poisson(100, size=(3000, 4))
+    >>> traffic[2500, 2] *= 1000
     >>> detector = Detector().fit(traffic[:2000])
     >>> detector.process(traffic[2000:])["score"].arg_max()
     500
-    >>> detector.incidents()[0].reasons[0][:35]
-    'column_2 is 5,000,000; usually at m'
+    >>> detector.incidents()[0].reasons
+    ['column_2 is 98,000; usually at most 127']
     """
 
     def __init__(self, **settings: Any) -> None:
         self.settings = Settings(**settings)
         self.rows = 0  # records scored so far
+        self.model: Model | None = None  # until the warm-up ends
+        self.verdicts: list[Verdict] = []
+        self.allowed: dict[str, int] = {}  # alerts hidden, by the allow rule's description
         self._intake: Intake | None = None
         self._held = pl.DataFrame()
-        self._model: Model | None = None
         self._settling: Settling | None = None
-        self._docket: Docket | None = None
+        self._docket = Docket()
         self._epoch = 0
+        self._evicted: dict[str, int] = {}  # by earlier models
 
     def fit(self, records: Table | Iterator[Table]) -> Self:
-        """Start again, with these records as normal. They may come as an iterator of batches."""
+        """Start again, with these records as normal. They may come as an iterator of batches.
+        Verdicts are kept."""
         intake, sample = None, Sample()
         for frame in map(as_frame, records if isinstance(records, Iterator) else [records]):
             if len(frame):
@@ -74,7 +83,7 @@ class Detector(Archivable):
         if intake is None:
             raise InputError("the baseline has no records")
         fresh = type(self)(**vars(self.settings))
-        fresh._intake = intake
+        fresh._intake, fresh.verdicts = intake, self.verdicts
         fresh._learn(baseline.given(intake.settle(sample.records), intake.features))
         self.__dict__ = vars(fresh)
         return self
@@ -89,7 +98,7 @@ class Detector(Archivable):
         intake.require_ignored(frame)
         taken, self._intake = intake.take(frame), intake
         scores = []
-        if self._model is None:
+        if self.model is None:
             wanted = self.settings.warmup - self.held
             self._held, taken = appended(self._held, taken[:wanted]), taken[wanted:]
             scores.append(self.finish() if self.held == self.settings.warmup else SCORES.to_frame())
@@ -100,24 +109,60 @@ class Detector(Archivable):
         """End the warm-up early, and return the scores of the records that it held."""
         if self._intake is None or not self.held:
             return SCORES.to_frame()
-        records, features = self._intake.settle(self._held), self._intake.features
-        self._held = pl.DataFrame()
-        normal = baseline.screened(records, features)
+        normal = baseline.screened(self._intake.settle(self._held), self._intake.features)
+        judged, self._held = self._learn(normal), pl.DataFrame()
         if self._intake.context:
-            self._settling = Settling(records.filter(normal.trusted), features, len(records))
-        return self._report(records, self._learn(normal), warmup=True)
+            self._settling = Settling(normal)
+        return self._report(normal.records, judged, warmup=True)
 
     def score(self, records: Table) -> Floats:
         """Each record's score if it came next and alone, so with no evidence from volume. Learns
         nothing, and gives 0 during the warm-up."""
         frame = as_frame(records)
-        if self._intake is None or self._model is None or frame.is_empty():
+        if self._intake is None or self.model is None or frame.is_empty():
             return np.zeros(len(frame))
-        return self._model.peek(self._intake.take(frame, learn=False)).scores
+        return self.model.peek(self._intake.take(frame, learn=False)).scores
 
     def incidents(self) -> list[Incident]:
         """Up to `budget` for each day, the most severe first."""
-        return self._docket.incidents(self._model) if self._docket and self._model else []
+        return self._published(self._docket.listed(self.settings.budget))
+
+    def changes(self, since_row: int) -> tuple[list[Incident], list[str]]:
+        """The incidents with alerts from this row on, and the ids of all that more severe ones have
+        pushed out of their day's budget."""
+        listed = self._docket.listed(self.settings.budget)
+        withdrawn = sorted(self._docket.cases.keys() - {case.id for case in listed})
+        return self._published(case for case in listed if case.last_row >= since_row), withdrawn
+
+    def feedback(self, incident: str, verdict: Kind | Literal["undo"], **details: Any) -> None:
+        """Give, replace or undo the verdict on an incident. `details` are `Verdict.on`'s."""
+        others = [given for given in self.verdicts if given.incident != incident]
+        if verdict == "undo":
+            if len(others) == len(self.verdicts):
+                raise InputError(f"there is no verdict on {incident!r} to undo")
+        elif case := self._docket.cases.get(incident):
+            others.append(Verdict.on(self._published([case])[0], verdict, **details))
+        else:
+            raise InputError(f"there is no incident {incident!r}")
+        self.set_verdicts(others)
+
+    def set_verdicts(self, verdicts: Sequence[Verdict]) -> None:
+        """Replace all verdicts, from the next record on."""
+        if list(verdicts) != self.verdicts:
+            self.verdicts = list(verdicts)
+            if self.model:
+                self.model.constrain(self.verdicts)
+
+    def relearn(self) -> None:
+        """Learn normal again from the next `warmup` records. Verdicts and incidents are kept."""
+        self._retire()
+        self._settling = None
+
+    def reconfigure(self, *, budget: int | None = None, allow: Any = None) -> None:
+        """Change the settings that nothing learnt depends on."""
+        given = {"budget": budget, "allow": allow}
+        changed = {name: value for name, value in given.items() if value is not None}
+        self.settings = dataclasses.replace(self.settings, **changed)
 
     @property
     def held(self) -> int:
@@ -127,29 +172,38 @@ class Detector(Archivable):
     @property
     def threshold(self) -> float:
         """The score that the next record must exceed to alert; infinite during the warm-up."""
-        return self._model.threshold.value if self._model else np.inf
+        return self.model.threshold.value if self.model else np.inf
 
     @property
     def features(self) -> list[str]:
         """The columns that records are judged on; none during the warm-up."""
-        return self._model.normal.columns if self._model else []
+        return self.model.normal.columns if self.model else []
 
     @property
     def evictions(self) -> dict[str, int]:
         """For each bounded table, the entries that have had to make room."""
         context = self._intake and self._intake.context
+        counts = Counter(self._evicted) + Counter(self.model.evictions if self.model else {})
         return {
             "context": context.evictions if context else 0,
-            "micro_clusters": self._model.volume.evictions if self._model else 0,
-            "profile": self._model.profile.evictions if self._model else 0,
-            "incidents": self._docket.evictions if self._docket else 0,
+            "micro_clusters": counts["micro_clusters"],
+            "profile": counts["profile"],
+            "incidents": self._docket.evictions,
         }
 
     def _learn(self, normal: Baseline) -> Judgement:
+        normal = baseline.without_condemned(normal, self.verdicts)
         flows = bool(self._intake and self._intake.context)
-        self._model = Model(normal, self.settings, flows)
-        self._docket = self._docket or Docket(self._model, flows)
-        return self._model.start(normal)
+        model = Model(normal, self.settings, self.verdicts, flows)
+        self._retire()
+        self.model = model
+        return model.start(normal)
+
+    def _retire(self) -> None:
+        if self.model:
+            self._docket.part_with(self.model)
+            self._evicted = dict(Counter(self._evicted) + Counter(self.model.evictions))
+            self.model = None
 
     def _epochs(self, records: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, int]]:
         if len(records):
@@ -167,24 +221,34 @@ class Detector(Archivable):
             self._settling.add(records)
         by_count = (self.rows + np.arange(len(records))) // _PERIOD_RECORDS
         periods = np.where(clock > 0, -1 - clock // _PERIOD_SECONDS, by_count).astype(np.int64)
-        assert self._model
-        return self._report(records, self._model.judge(records, periods), warmup=False)
+        assert self.model
+        return self._report(records, self.model.judge(records, periods), warmup=False)
 
     def _refresh(self, clock: float) -> None:
-        assert self._model
-        assert self._docket
         if self._settling and self._settling.is_due(clock):
             self._learn(self._settling.widen(clock))
             self._settling = None if self._settling.is_over(clock) else self._settling
-        self._model.refresh()
+        assert self.model
+        self.model.refresh()
         self._docket.refresh(clock)
 
     def _report(self, records: pl.DataFrame, judged: Judgement, *, warmup: bool) -> pl.DataFrame:
-        assert self._model
-        assert self._docket
-        self._docket.enter(records, self.rows, judged, self._model)
+        assert self.model
+        alerts = judged.alerts
+        for rule in self.settings.allow if self.model.flows and alerts.any() else ():
+            hidden = np.flatnonzero(alerts)[rule.matches(records.filter(alerts))]
+            alerts[hidden] = False
+            if len(hidden):
+                self.allowed[rule.describe()] = self.allowed.get(rule.describe(), 0) + len(hidden)
+        if alerts.any():
+            dismissed = {verdict.incident for verdict in self.verdicts if verdict.kind == "benign"}
+            entered = Alerts(records, self.rows, judged, self.model)
+            self._docket.enter(entered, self.settings.budget, dismissed)
         rows = self.rows + np.arange(len(records))
         self.rows += len(records)
         votes = np.bitwise_count(judged.ballots).astype(np.int64)
-        columns = rows, judged.scores, votes, judged.alerts, np.full(len(rows), warmup)
+        columns = rows, judged.scores, votes, alerts, np.full(len(rows), warmup)
         return pl.DataFrame(dict(zip(SCORES, columns, strict=True)))
+
+    def _published(self, cases: Iterable[Case]) -> list[Incident]:
+        return [case.publish(self.model, self.settings.members) for case in cases]

@@ -5,6 +5,7 @@ A number goes through a curve drawn from the baseline. A category is one-hot.
 
 import math
 import zlib
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ _TAIL = 0.5  # distance per factor of e in an overshoot, measured in ranges
 _NARROWEST = 0.01  # range of logarithms; a constant column counts as this wide
 _SURGE = 4.0  # distance per factor of e above a ceiling
 _HOT = 1.5
+MISMATCH = _HOT * math.sqrt(2)  # the distance between two values of a category
 _KNOWN = 12  # values of a category with an axis of their own
 
 
@@ -62,6 +64,15 @@ class Encoder:
         """The column behind each axis of a point."""
         hot = (name for name, known in self._known.items() for _ in range(len(known) + 2))
         return [*self._curves, *hot]
+
+    def box(self, ranges: Mapping[str, Sequence[float]]) -> tuple[Floats, Floats]:
+        """Ranges of raw numbers as two corners, on the leading axes, which are the numbers'."""
+        ends = np.full((len(self._curves), 2), [-np.inf, np.inf])
+        for side, (name, curve) in zip(ends, self._curves.items(), strict=True):
+            if name in ranges:
+                side[:] = ranges[name]
+                _bend(curve, side)
+        return ends[:, 0], ends[:, 1]
 
     def encode(self, records: pl.DataFrame) -> Floats:
         """A missing number counts as 0, and a missing category as a value of its own."""

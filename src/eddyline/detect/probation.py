@@ -8,9 +8,11 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from eddyline.archive import storable
+from eddyline.detect.sample import appended
 from eddyline.detect.volume import FLOOD_SHARE, SLOTS
 from eddyline.kernels.arrays import Floats, Ints, Mask
 from eddyline.kernels.jit import jit, step
@@ -22,6 +24,7 @@ _DRIFT = 4.0  # standard errors by which novelty may rise between the halves of 
 _CASE = np.dtype(
     [
         ("id", np.int64),  # of the micro-cluster, or -1
+        ("example", np.int64),  # the place of its first record
         ("credit", np.float64),
         ("recent", np.int64),  # its alerts in this period
         ("source", np.int64),  # of the first of those
@@ -32,7 +35,7 @@ _CASE = np.dtype(
     ],
     align=True,
 )
-_PERIOD, _RECORDS, _ALERTS = range(3)
+_PERIOD, _RECORDS, _ALERTS, _EXAMPLES = range(4)
 
 Case = Any
 
@@ -50,10 +53,14 @@ class Sightings(NamedTuple):
     points: Floats
 
 
-class Graduates(NamedTuple):
+class Candidates(NamedTuple):
+    """Each has a row for each micro-cluster."""
+
     ids: Ints
     centres: Floats
-    weights: Floats
+    alerts: Floats
+    served: Floats  # the share of the term
+    examples: pl.DataFrame  # the first record of each
 
 
 @storable("probation")
@@ -62,29 +69,51 @@ class Probation:
         self._cases = np.zeros(SLOTS, _CASE)  # (slots,) one for each live micro-cluster
         self._cases["id"] = -1
         self._sums = np.zeros((SLOTS, axes))  # (slots, axes) of the points of its alerts
-        self._tally = np.zeros(3, np.int64)  # the period, and its records and alerts so far
+        self._tally = np.zeros(4, np.int64)  # the period, its records and alerts, and the examples
+        self._examples = pl.DataFrame()  # the record that opened each case, some since closed
 
-    def observe(self, sightings: Sightings) -> None:
-        _observe(self._cases, self._sums, self._tally, sightings)
+    def observe(self, sightings: Sightings, records: pl.DataFrame) -> None:
+        openers = np.zeros(len(records), bool)
+        _observe(self._cases, self._sums, self._tally, sightings, openers)
+        if openers.any():
+            self._examples = appended(self._examples, records.filter(openers))
 
-    def graduate(self) -> Graduates:
+    def pending(self) -> Candidates:
+        """What has been reported, and is on its way to being trusted."""
+        return self._candidates(np.flatnonzero(self._cases["id"] >= 0))
+
+    def graduate(self) -> Candidates:
         """End the terms that are served, and return those that did not drift away meanwhile."""
         served = np.flatnonzero(self._cases["credit"] >= TERM)
-        cases = self._cases[served]
-        self._cases[served], self._cases["id"][served] = 0, -1
-        counts = np.maximum(cases["count"], 1)
-        means = cases["novelty"] / counts
-        variances = np.maximum(cases["squares"] / counts - means**2, 0)
-        error = np.sqrt((variances / counts).sum(axis=1))
-        steady = means[:, 1] - means[:, 0] <= _DRIFT * error + 1e-9
-        weights = cases["count"].sum(axis=1)[steady]
-        return Graduates(
-            cases["id"][steady], self._sums[served[steady]] / weights[:, None], weights
-        )
+        graduates = self._candidates(served[_are_steady(self._cases[served])])
+        self._cases["id"][served], self._cases["credit"][served] = -1, 0
+        if len(self._examples) > 2 * SLOTS:
+            live = self._cases["id"] >= 0
+            self._examples = self._examples[self._cases["example"][live]]
+            self._cases["example"][live] = np.arange(len(self._examples))
+            self._tally[_EXAMPLES] = len(self._examples)
+        return graduates
+
+    def _candidates(self, slots: Ints) -> Candidates:
+        cases = self._cases[slots]
+        alerts = cases["count"].sum(axis=1)
+        centres, served = self._sums[slots] / alerts[:, None], np.minimum(cases["credit"] / TERM, 1)
+        return Candidates(cases["id"], centres, alerts, served, self._examples[cases["example"]])
+
+
+def _are_steady(cases: NDArray[np.void]) -> Mask:
+    counts = np.maximum(cases["count"], 1)
+    means = cases["novelty"] / counts
+    variances = np.maximum(cases["squares"] / counts - means**2, 0)
+    error = np.sqrt((variances / counts).sum(axis=1))
+    steady: Mask = means[:, 1] - means[:, 0] <= _DRIFT * error + 1e-9
+    return steady
 
 
 @jit
-def _observe(cases: NDArray[np.void], sums: Floats, tally: Ints, seen: Sightings) -> None:
+def _observe(
+    cases: NDArray[np.void], sums: Floats, tally: Ints, seen: Sightings, openers: Mask
+) -> None:
     for row in range(len(seen.periods)):
         if seen.periods[row] != tally[_PERIOD]:
             _close_period(cases, tally[_RECORDS], tally[_ALERTS])
@@ -94,15 +123,17 @@ def _observe(cases: NDArray[np.void], sums: Floats, tally: Ints, seen: Sightings
         if seen.alerts[row] and seen.eligible[row]:
             slot = seen.slots[row]
             if cases[slot]["id"] != seen.ids[row]:
-                _open(cases[slot], sums[slot], seen.ids[row])
+                _open(cases[slot], sums[slot], seen.ids[row], tally[_EXAMPLES])
+                tally[_EXAMPLES] += 1
+                openers[row] = True
             _note(cases[slot], seen.sources[row], seen.novelty[row])
             for axis in range(sums.shape[1]):
                 sums[slot, axis] += seen.points[row, axis]
 
 
 @step
-def _open(case: Case, total: Floats, micro_cluster: int) -> None:
-    case.id, case.credit, case.recent = micro_cluster, 0.0, 0
+def _open(case: Case, total: Floats, micro_cluster: int, example: int) -> None:
+    case.id, case.example, case.credit, case.recent = micro_cluster, example, 0.0, 0
     for half in range(2):
         case.count[half] = case.novelty[half] = case.squares[half] = 0.0
     for axis in range(len(total)):

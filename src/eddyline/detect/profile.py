@@ -3,14 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from eddyline.archive import storable
 from eddyline.cluster import VotingEnsemble
 from eddyline.detect.anchors import Anchors
 from eddyline.detect.members import MAKERS, unit_of
+from eddyline.detect.sample import appended
 from eddyline.detect.settings import Settings
 from eddyline.kernels.arrays import Floats, Ints, Mask
-from eddyline.kernels.distinct import distinct_rows
+from eddyline.kernels.equal_rows import group_equal_rows
 
 NEWCOMERS = 1024  # anchors beyond the baseline's
 
@@ -34,6 +36,7 @@ class Profile:
         self.anchors = anchors
         self.evictions = 0
         self._founders = len(anchors.weights)
+        self._examples = pl.DataFrame()  # a record for each newcomer
         self._names = settings.members
         self._columns = [column for column, name in enumerate(self._names) if name in MAKERS]
         self._ensemble = VotingEnsemble(
@@ -43,23 +46,41 @@ class Profile:
         self._cluster(known=0)
 
     def opinions(self, points: Floats) -> Opinions:
-        distinct, places = distinct_rows(points)
-        distances, anchors = self._measure(distinct)
+        firsts, places = group_equal_rows(points)
+        distances, anchors = self._measure(points if len(firsts) == len(points) else points[firsts])
         distances = np.maximum(distances - self._pardons[anchors], 0)
         return Opinions(places, distances, self._slight[anchors])
 
-    def admit(self, centres: Floats, weights: Floats) -> None:
+    @property
+    def newcomers(self) -> tuple[pl.DataFrame, Floats]:
+        """An example of each, and its centre."""
+        return self._examples, self.anchors.centres[self._founders :]
+
+    def clusters(self) -> Ints:
+        """The cluster of each anchor by the first member that has clusters, or -1."""
+        if not self._columns:
+            return np.zeros(len(self.anchors.weights), np.int64)
+        return self._ensemble.members_[0].predict(self.anchors.centres)
+
+    def admit(self, centres: Floats, weights: Floats, examples: pl.DataFrame) -> None:
         """Trust more micro-clusters. When there is no room the oldest newcomers go, a quarter at
         once, since the members must then start again. They can earn their place back."""
         known = len(self.anchors.weights)
         centres = np.vstack([self.anchors.centres, centres])
-        weights = np.append(self.anchors.weights, weights)
-        newcomers = len(weights) - self._founders
-        surplus = newcomers - NEWCOMERS * 3 // 4 if newcomers > NEWCOMERS else 0
-        gone = slice(self._founders, self._founders + surplus)
-        self.anchors = Anchors.at(np.delete(centres, gone, axis=0), np.delete(weights, gone))
-        self.evictions += surplus
-        self._cluster(0 if surplus else known)
+        self.anchors = Anchors.at(centres, np.append(self.anchors.weights, weights))
+        self._examples = appended(self._examples, examples)
+        if (count := len(self._examples)) <= NEWCOMERS:
+            self._cluster(known)
+        else:
+            self.evictions += (surplus := count - NEWCOMERS * 3 // 4)
+            self.expel(np.arange(count) < surplus)
+
+    def expel(self, newcomers: Mask) -> None:
+        if newcomers.any():
+            kept = np.append(np.ones(self._founders, bool), ~newcomers)
+            self.anchors = Anchors.at(self.anchors.centres[kept], self.anchors.weights[kept])
+            self._examples = self._examples.filter(~newcomers)
+            self._cluster(known=0)
 
     def _cluster(self, known: int) -> None:
         """Show the members all anchors but the first `known`."""

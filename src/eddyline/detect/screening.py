@@ -15,11 +15,14 @@ _STRAY = 2.0  # times the distance that is large in a typical span
 _LEAST_LARGE = 0.5
 
 
-def spans_of(points: Floats, clock: Floats) -> Ints:
-    """Which of some equal stretches of time each record falls in. Without a clock that moves, time
-    passes as the traffic changes from one kind to another, and so all but stops in a flood."""
-    if clock[-1] == clock[0]:
-        clock = np.cumsum((np.diff(kinds_of(points), prepend=-1) != 0) + 1e-3)
+def clock_of_changes(points: Floats) -> Floats:
+    """For records with no times. It ticks as the traffic changes from one kind to another, and so
+    all but stops in a flood."""
+    return np.cumsum((np.diff(kinds_of(points), prepend=-1) != 0) + 1e-3)
+
+
+def spans_of(clock: Floats) -> Ints:
+    """Which of some equal stretches of time each record falls in."""
     passed = (clock - clock[0]) / max(clock[-1] - clock[0], 1e-9)
     spans: Ints = np.minimum(passed * _SPANS, _SPANS - 1).astype(np.int64)
     return spans

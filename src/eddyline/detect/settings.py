@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 
 from eddyline.archive import storable
+from eddyline.detect.context.addresses import parse_networks
+from eddyline.detect.feedback.allow import AllowRule
 from eddyline.errors import InputError
 
 MEMBERS = ("profile", "dbscan", "subspace", "kmeans", "peaks", "clique")
@@ -17,6 +19,7 @@ class Settings:
     ignore: tuple[str, ...] = ()  # columns that are not features
     home_net: tuple[str, ...] = ()  # CIDR ranges that are inside; by default the private ones
     budget: int = 20  # new incidents a day
+    allow: tuple[AllowRule, ...] = ()  # or tables of their fields
     members: tuple[str, ...] = MEMBERS[:4]
     theta: float = 0.01  # a member votes against a cluster with less of the trusted weight
     lambda_: int | None = None  # an alert needs more votes; by default 1, or 0 for one member
@@ -24,6 +27,10 @@ class Settings:
     def __post_init__(self) -> None:
         for name in ("ignore", "home_net", "members"):
             object.__setattr__(self, name, _names(name, getattr(self, name)))
+        if not isinstance(self.allow, tuple | list):
+            raise InputError("allow must be a list of rules, which in TOML is [[allow]]")
+        object.__setattr__(self, "allow", tuple(map(AllowRule.parse, self.allow)))
+        parse_networks(self.home_net)
         if not self.members or not set(self.members) <= set(MEMBERS):
             raise InputError(f"members must be some of {', '.join(MEMBERS)}, not {self.members}")
         _require("warmup", self.warmup, Integral, 1, LONGEST_WARMUP)

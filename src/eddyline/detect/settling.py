@@ -13,7 +13,6 @@ from eddyline.detect import baseline
 from eddyline.detect.baseline import Baseline
 from eddyline.detect.context import CLOCK
 from eddyline.detect.context.clock import DAY
-from eddyline.detect.encoding import Encoder
 from eddyline.detect.sample import Sample
 from eddyline.detect.volume import FLOOD_SHARE, kinds_of
 
@@ -24,9 +23,9 @@ _BROAD = 2.5  # the radius of a kind of traffic
 
 @storable("settling")
 class Settling:
-    def __init__(self, founders: pl.DataFrame, features: list[str], rows: int) -> None:
-        """`founders` are the records that a warm-up of `rows` records trusted."""
-        self._features = features
+    def __init__(self, warmup: Baseline) -> None:
+        founders = warmup.records.filter(warmup.trusted)
+        self._features = warmup.features
         self._founders = Sample()
         self._founders.add(founders)
         self._later = Sample()
@@ -35,7 +34,7 @@ class Settling:
             for name, ordinary in baseline.ordinary_values(founders).items()
         }
         self._began = self._learnt_at = float(founders[CLOCK][0])
-        self._rows = self._learnt_from = rows
+        self._rows = self._learnt_from = len(warmup.records)
 
     def add(self, records: pl.DataFrame) -> None:
         calm = records.filter(baseline.within(records, self._ceilings))
@@ -52,11 +51,11 @@ class Settling:
         self._learnt_at, self._learnt_from = clock, self._rows
         founders = self._founders.records
         records = pl.concat([founders, self._later.records], how="diagonal")
-        table, _, spans = baseline.given(records, self._features)
-        kinds = pl.Series(kinds_of(Encoder(table).encode(table), _BROAD))
+        normal = baseline.given(records, self._features)
+        kinds = pl.Series(kinds_of(normal.points()[1], _BROAD))
         founder = pl.lit(pl.Series(np.arange(len(records)) < len(founders)))
         grouped = records.select("src_ip", kind=kinds, founder=founder)
         common = pl.col("src_ip").n_unique().over("kind") >= _SEVERAL
         calm = (pl.len() <= FLOOD_SHARE * len(records)) | pl.col("founder").any()
         trusted = grouped.select(pl.col("founder") | (common & calm.over("kind")))
-        return Baseline(table, trusted.to_series().to_numpy(writable=True), spans)
+        return normal.trusting(trusted.to_series().to_numpy(writable=True))

@@ -40,10 +40,11 @@ def _group(rows: _Words, slots: Ints, shift: int, firsts: Ints, groups: Ints) ->
 
 @step
 def _hash(words: _Words) -> np.uint64:
-    state = _MIXER
-    for word in words:
-        state = (state ^ np.uint64(word)) * _MIXER
-    return (state ^ (state >> np.uint64(32))) * _MIXER
+    total = np.uint64(0)
+    for place in range(len(words)):  # the terms are independent, so the loop vectorises
+        term = (np.uint64(words[place]) + (np.uint64(place) << np.uint64(32))) * _MIXER
+        total += (term ^ (term >> np.uint64(32))) * _MIXER
+    return total
 
 
 @step

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eddyline import archive
-from eddyline.detect.context import CLOCK, FEATURES, Context
+from eddyline.detect.context import CLOCK, FEATURES, SIGNS, Context
 from eddyline.errors import InputError
 from eddyline.flow import FLOW_SCHEMA
 from eddyline.simulate import Office
@@ -180,10 +180,10 @@ def test_each_attack_stands_far_outside_benign_traffic(office, kind, feature):
     assert attacked.filter(label=kind)[feature].max() > 3 * calm[feature].max()
 
 
-def test_benign_traffic_stays_near_the_range_of_its_first_records(office):
+def test_benign_traffic_seldom_passes_the_ordinary_value_of_a_sign(office):
     _, calm = office
-    for name in FEATURES:
-        assert (calm[name] > 2 * calm[name][:3000].max() + 1).mean() < 0.01, name
+    for name, sign in SIGNS.items():
+        assert (calm[name] > sign.ordinary).mean() < 0.01, name
 
 
 def test_a_capacity_out_of_range_is_refused():

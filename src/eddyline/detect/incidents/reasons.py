@@ -8,6 +8,7 @@ import polars as pl
 
 from eddyline.detect.context import SIGNS
 from eddyline.detect.encoding import Encoder
+from eddyline.detect.incidents.incident import Evidence
 from eddyline.detect.incidents.words import Wording
 from eddyline.kernels.arrays import Floats, Ints
 from eddyline.kernels.neighbours import build_tree, nearest
@@ -21,7 +22,6 @@ _RARE = 0.005  # of trusted records, at each end of a range
 class Explainer:
     def __init__(self, encoder: Encoder, normal: pl.DataFrame, flows: bool) -> None:
         self._normal, self._flows = normal, flows
-        self._encoder = encoder
         self._points = encoder.encode(normal)
         self._tree = build_tree(self._points)
         self._columns, self._column_of_axis = np.unique(encoder.axes, return_inverse=True)
@@ -33,11 +33,11 @@ class Explainer:
         order = np.argsort(-blame, kind="stable")[:_MOST]
         return [str(self._columns[i]) for i in order if blame[i] > _MINOR * blame.max()]
 
-    def reasons(self, record: dict[str, Any]) -> list[str]:
-        schema = self._normal.schema
-        point = self._encoder.encode(pl.DataFrame([{c: record.get(c) for c in schema}], schema))[0]
+    def evidence(self, record: dict[str, Any], point: Floats, sign: str | None) -> list[Evidence]:
+        """The `sign` that names the incident comes first."""
         alike = self._alike(point)
-        return [self._reason(name, record.get(name), alike) for name in self.columns(point)]
+        columns = sorted(self.columns(point), key=lambda column: column != sign)
+        return [self._weigh(name, record[name], alike) for name in columns]
 
     def _alike(self, point: Floats) -> Ints:
         """A record of the warm-up may be among the trusted ones, and is no match for itself."""
@@ -45,38 +45,46 @@ class Explainer:
         alike: Ints = rows[gaps > 0] if gaps.any() else rows
         return alike
 
-    def _reason(self, column: str, value: Any, alike: Ints) -> str:
-        words, usual = Wording(column, self._flows), self._normal[column]
-        if usual.dtype == pl.String:
-            value, usual = value or "", usual.fill_null("")
-            against = _against_category(value, usual, usual.gather(alike), words)
+    def _weigh(self, column: str, value: Any, alike: Ints) -> Evidence:
+        words, normal = Wording(column, self._flows), self._normal[column]
+        usual: list[float] | list[str]
+        if normal.dtype == pl.String:
+            value = value or ""
+            usual, text = _usual_category(value, normal.fill_null(""), alike, words)
         else:
-            value, numbers = value or 0.0, usual.fill_null(0).to_numpy()
-            ordinary = SIGNS[column].ordinary if column in SIGNS else -np.inf
-            against = _against_number(value, numbers, numbers[alike], ordinary, words)
-        return f"{words.statement(value)}; {against}"
+            value = value or 0.0
+            usual, text = _usual_numbers(value, normal.fill_null(0), alike, words)
+        reason = f"{words.statement(value)}; usually {text}"
+        return Evidence(column, words.label, value, usual, words.value(value), text, reason)
 
 
-def _against_category(value: str, usual: pl.Series, alike: pl.Series, words: Wording) -> str:
-    if value not in usual:
-        return f"not seen in the baseline, where it is usually {words.value(_commonest(usual))}"
-    return f"usually {words.value(_commonest(alike))} in records like this"
+def _usual_category(
+    value: str, normal: pl.Series, alike: Ints, words: Wording
+) -> tuple[list[str], str]:
+    seen = value in normal
+    commonest = str((normal.gather(alike) if seen else normal).mode().min())
+    where = " in records like this" if seen else ", and never this in the baseline"
+    return [commonest], words.value(commonest) + where
 
 
-def _against_number(
-    value: float, usual: Floats, alike: Floats, ordinary: float, words: Wording
-) -> str:
-    low = float(np.quantile(usual, _RARE, method="lower"))
-    high = max(float(np.quantile(usual, 1 - _RARE, method="higher")), ordinary)
-    if low == high != value:
-        return f"usually {words.value(low)}"
-    if value > high:
-        return f"usually at most {words.value(high)}"
-    if value < low:
-        return f"usually at least {words.value(low)}"
-    typical = float(np.quantile(alike, 0.5, method="lower"))
-    return f"usually about {words.value(typical)} in records like this"
-
-
-def _commonest(values: pl.Series) -> str:
-    return str(values.mode().min())
+def _usual_numbers(
+    value: float, normal: pl.Series, alike: Ints, words: Wording
+) -> tuple[list[float], str]:
+    """The range of all trusted records if the value is outside it, and else that of the alike."""
+    numbers = normal.to_numpy()
+    low = float(np.quantile(numbers, _RARE, method="lower"))
+    high = float(np.quantile(numbers, 1 - _RARE, method="higher"))
+    if normal.name in SIGNS:
+        high = max(high, SIGNS[normal.name].ordinary)
+    where = ""
+    if low <= value <= high:
+        low, high = float(numbers[alike].min()), float(numbers[alike].max())
+        where = " in records like this"
+    ends = words.value(low), words.value(high)
+    if ends[0] == ends[1]:
+        return [low, high], ends[0] + where
+    if not low <= value <= high:
+        return [low, high], (
+            f"at most {ends[1]}" if value > high else f"at least {ends[0]}"
+        ) + where
+    return [low, high], f"{ends[0]} to {ends[1]}{where}"

@@ -1,15 +1,15 @@
 """A CLIQUE rule for an incident: the grid units that its records occupy, in the subspace of its
 reasons, covered by few maximal boxes."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from eddyline.archive import storable
 from eddyline.cluster.clique.regions import cover
 from eddyline.detect.incidents.words import number
-from eddyline.kernels.arrays import Floats, Ints
+from eddyline.kernels.arrays import Floats
 
 _RISING = np.outer(10.0 ** np.arange(-3, 13), [1, 2, 5]).ravel().round(3)
 _EDGES = np.concatenate([-_RISING[::-1], [0], _RISING])  # round numbers, in any unit
@@ -19,42 +19,38 @@ _MOST_VALUES = 4
 
 @storable("rule")
 class Rule:
-    """A missing number counts as 0, as it does for the detector."""
+    """Reads as a Python condition, in which a missing number counts as 0."""
 
     def __init__(self, numbers: list[str], categories: list[str]) -> None:
-        self._numbers = numbers
+        self.numbers, self._categories = numbers, categories
         self._units: list[int] = []  # occupied, as flat places in the grid
-        self._values: dict[str, list[Any]] = {name: [] for name in categories}  # while few
 
-    def add(self, records: pl.DataFrame, rows: Ints) -> None:
-        if self._numbers:
-            codes = [_codes(records[name].gather(rows)) for name in self._numbers]
-            self._units = np.union1d(self._units, np.ravel_multi_index(codes, self._shape)).tolist()
-        for name, values in list(self._values.items()):
-            found = records[name].gather(rows).unique(maintain_order=True).head(_MOST_VALUES + 1)
-            values += [value for value in found if value not in values]
-            if len(values) > _MOST_VALUES:
-                del self._values[name]
+    def add(self, columns: list[Floats]) -> None:
+        """Take the values of some records, an array for each of `numbers`."""
+        if self.numbers:
+            codes = [np.searchsorted(_EDGES, values, side="right") for values in columns]
+            occupied = np.bincount(np.ravel_multi_index(codes, self._shape)).nonzero()[0]
+            self._units = sorted({*self._units, *occupied.tolist()})
 
-    def describe(self) -> str:
-        terms = [_one_of(name, values) for name, values in self._values.items()]
-        if self._numbers:
-            units = np.column_stack(np.unravel_index(np.array(self._units, int), self._shape))
+    def describe(self, categories: Mapping[str, list[Any]]) -> str:
+        """`categories` has the values that the records took, where those were few."""
+        terms = [
+            _one_of(name, categories[name])
+            for name in self._categories
+            if 0 < len(categories.get(name, ())) <= _MOST_VALUES
+        ]
+        if self.numbers:
+            units = np.column_stack(np.unravel_index(self._units, self._shape))
             boxes = cover(units.astype(np.int32))
             if len(boxes) > _MOST_BOXES:
                 boxes = [tuple(range(side.min(), side.max() + 1) for side in units.T)]
-            texts = [" and ".join(map(_between, self._numbers, box)) for box in boxes]
+            texts = [" and ".join(map(_between, self.numbers, box)) for box in boxes]
             terms.append(texts[0] if len(texts) == 1 else f"(({') or ('.join(texts)}))")
         return " and ".join(terms) or "True"
 
     @property
     def _shape(self) -> tuple[int, ...]:
-        return (len(_EDGES) + 1,) * len(self._numbers)
-
-
-def _codes(values: pl.Series) -> Ints:
-    numbers: Floats = values.fill_null(0).to_numpy()
-    return np.searchsorted(_EDGES, numbers, side="right")
+        return (len(_EDGES) + 1,) * len(self.numbers)
 
 
 def _between(name: str, codes: range) -> str:

@@ -11,6 +11,7 @@ _FLOW_FIELDS = {
     "src_packets": ("packets sent", ""),
     "dst_packets": ("packets received", ""),
 }
+_LABELS = {"long": "duration"}
 _CODES = {
     "flag": {0: "no", 1: "yes"},
     "direction": {-1: "inbound", 0: "neither in nor out", 1: "outbound"},
@@ -30,6 +31,10 @@ class Wording:
             self._phrase, self._unit, _ = FEATURES[column]
         elif flows and column in _FLOW_FIELDS:
             self._phrase, self._unit = _FLOW_FIELDS[column]
+
+    @property
+    def label(self) -> str:
+        return _LABELS.get(self._phrase, self._phrase) or self._column
 
     def statement(self, value: float | str) -> str:
         """Such as "4.2 GB sent" or "service is 'irc'"."""

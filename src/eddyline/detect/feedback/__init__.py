@@ -1,0 +1,1 @@
+"""What an analyst tells the detector: verdicts on incidents, and allow rules."""
