@@ -86,19 +86,19 @@ class Incidents:
     def put(self, incidents: Iterable[Incident], key: str = "") -> None:
         """Add incidents, or replace their earlier forms. Two sensors may use one id, so under a
         `key` the id gains a suffix that stands for the key."""
-        suffix = f"-{hashlib.blake2s(key.encode(), digest_size=3).hexdigest()}" if key else ""
         with self._database.transaction():
             for incident in incidents:
-                self._put(dataclasses.replace(incident, id=incident.id + suffix), key)
+                self._put(dataclasses.replace(incident, id=incident.id + _suffix(key)), key)
             self._database.run(
                 "DELETE FROM incidents WHERE number IN"
                 " (SELECT number FROM incidents ORDER BY changed DESC LIMIT -1 OFFSET ?)",
                 CAPACITY,
             )
 
-    def remove(self, ids: Iterable[str]) -> None:
+    def remove(self, ids: Iterable[str], key: str = "") -> None:
+        rows = ([id + _suffix(key)] for id in ids)
         with self._database.transaction():
-            self._database.run_each("DELETE FROM incidents WHERE id = ?", ([id] for id in ids))
+            self._database.run_each("DELETE FROM incidents WHERE id = ?", rows)
 
     def expire(self, before: float) -> None:
         """Forget those that last changed before this time on the wall clock, which no log's
@@ -125,6 +125,10 @@ class Incidents:
             Stored(Incident(**json.loads(incident)), key, verdict and verdict_from(verdict))
             for incident, key, verdict in rows
         ]
+
+
+def _suffix(key: str) -> str:
+    return f"-{hashlib.blake2s(key.encode(), digest_size=3).hexdigest()}" if key else ""
 
 
 def _conditions(query: Query) -> tuple[str, list[object]]:
