@@ -1,0 +1,1 @@
+"""Detection on public data sets, against the peers."""
