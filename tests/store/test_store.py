@@ -12,6 +12,8 @@ import polars as pl
 import pytest
 
 from eddyline import Incident, InputError
+from eddyline.detect.feedback.verdict import Verdict
+from eddyline.detect.incidents.region import Region
 from eddyline.store import Query, Store, Timeline, incidents, timeline
 
 
@@ -29,6 +31,10 @@ def incident(id, **fields):
         "kind": "Unusual",
         "rule": "",
         "members": [],
+        "distances": {},
+        "evidence": [],
+        "records": [],
+        "region": Region(),
         "first_row": 0,
         "last_row": 0,
         "timed": True,
@@ -112,10 +118,23 @@ def test_retention_and_capacity_drop_the_stalest(store, monkeypatch):
 
 def test_a_form_that_changed_in_flight_stays_in_the_outbox(store):
     store.outbox.put("siem", [incident("a"), incident("b")])
-    in_flight = store.outbox.peek("siem", 10)
+    first, _ = store.outbox.peek("siem")
+    second, _ = store.outbox.peek("siem", first)
     store.outbox.put("siem", [grown := dataclasses.replace(incident("b"), count=2)])
-    store.outbox.confirm(in_flight)
-    assert list(store.outbox.peek("siem", 10).values()) == [grown]
+    store.outbox.confirm(first)
+    store.outbox.confirm(second)
+    assert store.outbox.peek("siem", 99)[1] == grown
+    assert store.outbox.waiting() == {"siem": 1}
+
+
+def test_verdicts_are_replaced_undone_and_outlive_their_incidents(store):
+    for id, kind in ("a", "benign"), ("b", "benign"), ("a", "malicious"):
+        store.verdicts.put(verdict := Verdict.on(incident(id), kind))
+    assert store.incidents.get("a").verdict == verdict
+    assert store.incidents.counts("verdict") == {"benign": 1, "malicious": 1, "none": 1}
+    assert [store.verdicts.undo("b"), store.verdicts.undo("b")] == [True, False]
+    store.incidents.remove(["a"])
+    assert store.verdicts.all() == [verdict]
 
 
 def test_a_failed_transaction_leaves_nothing(store):

@@ -3,15 +3,14 @@
 import dataclasses
 import hashlib
 import ipaddress
-import json
 import time
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from eddyline.detect.feedback.verdict import Verdict
 from eddyline.detect.incidents.incident import Incident
 from eddyline.errors import InputError
 from eddyline.store.database import Database
-from eddyline.store.verdicts import Verdict, verdict_from
 
 CAPACITY = 250_000
 ORDERS = {
@@ -122,7 +121,7 @@ class Incidents:
         sql = f"SELECT incidents.json, key, verdicts.json FROM {_JUDGED} WHERE {where}"
         rows = self._database.run(f"{sql} ORDER BY {ORDERS[order]}, id", *values)
         return [
-            Stored(Incident(**json.loads(incident)), key, verdict and verdict_from(verdict))
+            Stored(Incident.from_json(incident), key, verdict and Verdict.from_json(verdict))
             for incident, key, verdict in rows
         ]
 

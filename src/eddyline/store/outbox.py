@@ -1,6 +1,5 @@
 """Incidents on their way to outputs. They wait here, whatever retention does to the originals."""
 
-import json
 from collections.abc import Iterable
 
 from eddyline.detect.incidents.incident import Incident
@@ -16,16 +15,14 @@ class Outbox:
         rows = ((output, incident.id, incident.to_json()) for incident in incidents)
         self._database.run_each("REPLACE INTO outbox VALUES (NULL, ?, ?, ?)", rows)
 
-    def peek(self, output: str, limit: int) -> dict[int, Incident]:
-        """Those that have waited longest, each under the number with which to confirm it."""
-        sql = "SELECT number, json FROM outbox WHERE output = ? ORDER BY number LIMIT ?"
-        return {
-            n: Incident(**json.loads(text)) for n, text in self._database.run(sql, output, limit)
-        }
+    def peek(self, output: str, after: int = 0) -> tuple[int, Incident] | None:
+        """The next in line and its number. After the last comes the first again."""
+        sql = "SELECT number, json FROM outbox WHERE output = ? ORDER BY number <= ?, number"
+        rows = self._database.run(f"{sql} LIMIT 1", output, after)
+        return (rows[0][0], Incident.from_json(rows[0][1])) if rows else None
 
-    def confirm(self, numbers: Iterable[int]) -> None:
-        with self._database.transaction():
-            self._database.run_each("DELETE FROM outbox WHERE number = ?", ([n] for n in numbers))
+    def confirm(self, number: int) -> None:
+        self._database.run("DELETE FROM outbox WHERE number = ?", number)
 
     def waiting(self) -> dict[str, int]:
         return dict(self._database.run("SELECT output, count(*) FROM outbox GROUP BY output"))

@@ -18,8 +18,9 @@ CREATE TABLE incidents (
     words TEXT NOT NULL,  -- what a search looks in, case-folded
     json TEXT NOT NULL
 );
--- Holds all that a filter needs except the words, so that counting and ranking skip the JSON.
-CREATE INDEX ranking ON incidents (severity DESC, id, key, kind, first_seen, last_seen, count);
+-- Holds all that a query looks at, so that the far larger JSON is read only for a page of results.
+CREATE INDEX ranking
+ON incidents (severity DESC, id, key, kind, first_seen, last_seen, count, changed, words);
 CREATE INDEX ageing ON incidents (changed);
 
 CREATE TABLE addresses (

@@ -1,15 +1,7 @@
 """The stored verdicts: at most one for each incident, kept until it is undone."""
 
-from importlib import import_module
-from typing import Any
-
+from eddyline.detect.feedback.verdict import Verdict
 from eddyline.store.database import Database
-
-Verdict = Any
-
-
-def verdict_from(text: str) -> Verdict:
-    return import_module("eddyline.detect.feedback.verdict").Verdict.from_json(text)
 
 
 class Verdicts:
@@ -29,4 +21,4 @@ class Verdicts:
     def all(self) -> list[Verdict]:
         """In the order in which they were given, expired ones too."""
         rows = self._database.run("SELECT json FROM verdicts ORDER BY rowid")
-        return [verdict_from(text) for (text,) in rows]
+        return [Verdict.from_json(text) for (text,) in rows]
