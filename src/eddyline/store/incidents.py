@@ -3,8 +3,9 @@
 import dataclasses
 import hashlib
 import ipaddress
+import json
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from eddyline.detect.feedback.verdict import Verdict
@@ -43,6 +44,9 @@ class Query:
     since: float | None = None  # still going on at this time, or later
     until: float | None = None  # begun by this time
     verdict: str | None = None  # "benign", "malicious" or "none"
+    among: Sequence[str] | None = None  # ids
+    without: Sequence[str] | None = None
+    changed_after: float | None = None  # a value of `last_change`
 
 
 EVERYTHING = Query()
@@ -69,6 +73,16 @@ class Incidents:
         page = f"SELECT number FROM {_JUDGED} WHERE {where} ORDER BY {ORDERS[order]}, id"
         values += [CAPACITY if limit is None else min(limit, CAPACITY), min(offset, CAPACITY)]
         return self._fetch(f"number IN ({page} LIMIT ? OFFSET ?)", values, order)
+
+    def each(self, query: Query = EVERYTHING) -> Iterator[Incident]:
+        """In no order, and with only one in memory at a time."""
+        where, values = _conditions(query)
+        for (id,) in self._database.run(f"SELECT id FROM {_JUDGED} WHERE {where}", *values):
+            if text := self._database.value("SELECT json FROM incidents WHERE id = ?", id):
+                yield Incident.from_json(text)
+
+    def last_change(self) -> float:
+        return float(self._database.value("SELECT coalesce(max(changed), 0) FROM incidents"))
 
     def count(self, query: Query = EVERYTHING) -> int:
         where, values = _conditions(query)
@@ -138,6 +152,9 @@ def _conditions(query: Query) -> tuple[str, list[object]]:
         "last_seen >= ?": query.since,
         "first_seen <= ?": query.until,
         f"{_VERDICT} = ?": query.verdict,
+        "id IN (SELECT value FROM json_each(?))": _array(query.among),
+        "id NOT IN (SELECT value FROM json_each(?))": _array(query.without),
+        "changed > ?": query.changed_after,
     }
     given = [(test, value) for test, value in tests.items() if value is not None]
     given += [("instr(words, ?)", word) for word in query.text.casefold().split()[:50]]
@@ -147,6 +164,10 @@ def _conditions(query: Query) -> tuple[str, list[object]]:
         clauses += ["number IN (SELECT incident FROM addresses WHERE address BETWEEN ? AND ?)"]
         values += _span(query.address)
     return " AND ".join(clauses), values
+
+
+def _array(ids: Sequence[str] | None) -> str | None:
+    return None if ids is None else json.dumps(ids)
 
 
 def _span(address: str) -> tuple[bytes, bytes]:
