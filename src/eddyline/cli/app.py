@@ -7,6 +7,10 @@ from eddyline.cli.convert import convert
 from eddyline.cli.demo import demo
 from eddyline.cli.detect import detect
 from eddyline.cli.evaluate import evaluate
+from eddyline.cli.feedback import feedback
+from eddyline.cli.profile import profile
+from eddyline.cli.report import report
+from eddyline.cli.serve import serve
 from eddyline.errors import InputError
 
 app = typer.Typer(
@@ -16,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, detect, evaluate, cluster, convert):
+for command in (demo, detect, report, serve, feedback, profile, evaluate, cluster, convert):
     app.command()(command)
 
 
