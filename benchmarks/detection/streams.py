@@ -19,8 +19,14 @@ PLAIN = [
     *("src_bytes", "dst_bytes", "src_packets", "dst_packets"),
 ]
 GOALS = {
-    **{"kdd99": 0.9980, "nsl-kdd": 0.9954, "unsw-nb15": 0.9550, "cicids2017": 0.9372},
-    **{"luflow": 0.9774, "zeek-008": 0.9934, "zeek-010": 0.9955, "iot23-34": 0.9967},
+    "kdd99": 0.9980,
+    "nsl-kdd": 0.9954,
+    "unsw-nb15": 0.9550,
+    "cicids2017": 0.9372,
+    "luflow": 0.9774,
+    "zeek-008": 0.9934,
+    "zeek-010": 0.9955,
+    "iot23-34": 0.9967,
 }
 
 

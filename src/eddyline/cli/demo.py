@@ -32,7 +32,7 @@ def demo(
     with TemporaryDirectory() as folder:
         log = log or Path(folder, "conn.log")
         write_zeek(office.batches(), log, labels=True)
-        detect([log], scores=scores, incidents=incidents)
+        detect([str(log)], scores=scores, incidents=incidents)
     out.print("The attacks that were planted, of which the detector was told nothing:")
     for attack in office.attacks:
         source, target = attack.attacker or "many hosts", attack.victim or "many hosts"

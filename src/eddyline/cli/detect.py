@@ -1,17 +1,39 @@
 """eddyline detect"""
 
-from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
 
 from eddyline.cli import options
-from eddyline.errors import InputError
+
+_Inputs = Annotated[
+    list[str],
+    Argument(
+        metavar="INPUT...", help="Files, folders, - for standard input, or kafka://HOST:PORT/TOPIC."
+    ),
+]
+_State = Annotated[
+    Path | None, Option(metavar="DIR", help="Keep everything here, and resume from it next time.")
+]
+_Follow = Annotated[
+    bool, Option("--follow", help="Wait for more records, through rotations, until stopped.")
+]
+_Metrics = Annotated[
+    str | None,
+    Option(metavar="[HOST:]PORT", help="Serve Prometheus metrics, by default on loopback."),
+]
 
 
 def detect(
-    inputs: options.Inputs,
+    inputs: _Inputs,
     baseline: options.Baseline = None,
     warmup: options.Warmup = None,
     scores: options.Scores = None,
     incidents: options.Incidents = None,
+    state: _State = None,
+    follow: _Follow = False,
+    metrics: _Metrics = None,
     ignore: options.Ignore = None,
     home_net: options.HomeNet = None,
     budget: options.Budget = None,
@@ -19,30 +41,9 @@ def detect(
     config: options.ConfigFile = None,
 ) -> None:
     """Score every record of some logs, and list the incidents."""
-    from eddyline.cli import detection, terminal
-    from eddyline.formats import FlowReader, TableWriter
-    from eddyline.formats.writer import require_writable
-    from eddyline.run.batch import scores_of
-    from eddyline.run.config import load_config
+    from eddyline.cli import running
 
-    chosen = load_config(config)
-    reader = FlowReader(inputs, format=format, columns=chosen.columns)
-    normal = FlowReader(baseline, format=format, columns=chosen.columns) if baseline else None
-    sources = [*reader.files, *(normal.files if normal else []), *([config] if config else [])]
-    if incidents:
-        require_writable(incidents, sources)
-        if scores and scores.resolve() == incidents.resolve():
-            raise InputError("--scores and --incidents name the same file")
-    with terminal.announcing_compilation(), ExitStack() as stack:
-        writer = stack.enter_context(TableWriter(scores, sources)) if scores else None
-        detector = detection.prepared(
-            chosen, normal, warmup=warmup, ignore=ignore, home_net=home_net, budget=budget
-        )
-        frames = terminal.with_progress(reader, lambda: detection.status(detector))
-        for batch in detection.summarised(scores_of(frames, detector), reader, detector):
-            if writer:
-                writer.write(batch)
-        found = detector.incidents()
-    if incidents:
-        detection.write_incidents(found, incidents)
-    detection.show_incidents(found)
+    job = running.Job(list(map(str, inputs)), format, baseline, scores, incidents, state, follow)
+    running.run(
+        job, config, metrics, warmup=warmup, ignore=ignore, home_net=home_net, budget=budget
+    )

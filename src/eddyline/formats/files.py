@@ -34,7 +34,7 @@ class Files:
 
     def read(self, path: Path) -> Generator[pl.DataFrame, None, None]:
         name, before = name_of(path), self.bytes_read
-        with self._blame(name), _open(path) as file:
+        with blame(name, self.ledger), _open(path) as file:
             source, live = Tap(file.read), not file.seekable()
             stored = None if live or path == STDIN else path
             try:
@@ -53,7 +53,7 @@ class Files:
         if stream.magic() == streams.ZIP and not zipped:
             with _on_disk(stream, stored) as path:
                 for member, content in streams.members(path):
-                    with self._blame(inner := f"{name}/{printable(member)}"):
+                    with blame(inner := f"{name}/{printable(member)}", self.ledger):
                         yield from self._content(inner, content, None, False, zipped=True)
         elif stream.magic() in (parquet.MAGIC, *capture.MAGICS):
             read = parquet.read if stream.magic() == parquet.MAGIC else capture.read
@@ -76,24 +76,25 @@ class Files:
                         return
                     yield from parser.feed(chunk, more=not (live or self.max_chunks))
             except streams.DAMAGE as error:
-                damage = _cut_short(error)
+                damage = cut_short(error)
         yield from parser.finish(damage)
 
-    @contextmanager
-    def _blame(self, name: str) -> Generator[None, None, None]:
-        """Put the file's name on its errors, or pass over it if it is no log."""
-        try:
-            yield
-        except NoRecordsError as error:
-            self.ledger.skipped_files[name] = str(error)
-        except InputError as error:
-            if str(error).startswith(f"{name}/"):  # a member of this archive
-                raise
-            raise InputError(f"{name}: {error}") from error
-        except streams.DAMAGE as error:
-            raise InputError(f"{name}: {_cut_short(error)}") from error
-        except OSError as error:
-            raise InputError(f"{name}: {printable(error.strerror or error)}") from error
+
+@contextmanager
+def blame(name: str, ledger: Ledger) -> Generator[None, None, None]:
+    """Put the file's name on its errors, or pass over it if it is no log."""
+    try:
+        yield
+    except NoRecordsError as error:
+        ledger.skipped_files[name] = str(error)
+    except InputError as error:
+        if str(error).startswith(f"{name}/"):  # a member of this archive
+            raise
+        raise InputError(f"{name}: {error}") from error
+    except streams.DAMAGE as error:
+        raise InputError(f"{name}: {cut_short(error)}") from error
+    except OSError as error:
+        raise InputError(f"{name}: {printable(error.strerror or error)}") from error
 
 
 def _open(path: Path) -> io.FileIO:
@@ -101,7 +102,7 @@ def _open(path: Path) -> io.FileIO:
     return io.FileIO(0, closefd=False) if path == STDIN else io.FileIO(path)
 
 
-def _cut_short(error: Exception) -> str:
+def cut_short(error: Exception) -> str:
     return f"the file is truncated or corrupt ({printable(error, 100)})"
 
 

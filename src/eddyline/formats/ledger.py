@@ -78,6 +78,12 @@ class Ledger:
             if self.on_reject:
                 self.on_reject(rejection)
 
+    def require_records(self, otherwise: str = "no input") -> None:
+        if not self.records:
+            reasons = [f"{name}: {why}" for name, why in self.skipped_files.items()]
+            more = [f"and {len(reasons) - 3} more"] if len(reasons) > 3 else []
+            raise InputError("; ".join(reasons[:3] + more) or otherwise)
+
 
 class Account:
     """One file's share of the ledger, which refuses the file if it is mostly damaged."""
@@ -102,6 +108,11 @@ class Account:
         self._skipped += parsed.skipped
         self._rejected += parsed.faults.height
         self.lines += parsed.records.height + parsed.skipped + parsed.faults.height + parsed.framing
+
+    def pass_over(self, lines: int) -> None:
+        """The next lines are in an earlier ledger, and count here as sound."""
+        self.lines += lines
+        self._records += lines
 
     def close(self, damage: str | None = None) -> None:
         """`damage` says why the file broke off, if it did."""

@@ -15,6 +15,13 @@ def whole_lines(data: bytes, boundary: bytes = b"\n") -> tuple[bytes, bytes]:
     return data[:end], data[end:]
 
 
+def first_lines(data: bytes, count: int) -> tuple[bytes, bytes]:
+    """Split after `count` lines, or after all that are whole."""
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))[:count]
+    end = int(ends[-1]) + 1 if len(ends) else 0
+    return data[:end], data[end:]
+
+
 def count_lines(chunk: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))  # 5x bytes.count
 

@@ -1,5 +1,6 @@
 """The bytes of one text log, in pieces of any size, to records."""
 
+import re
 from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ import polars as pl
 from eddyline.errors import InputError
 from eddyline.formats.jsonlines import spread_array
 from eddyline.formats.ledger import Account, Ledger, Parsed
-from eddyline.formats.lines import count_lines
+from eddyline.formats.lines import count_lines, first_lines
 from eddyline.formats.recognise import Syntax, recognise
 from eddyline.formats.request import Request
 from eddyline.formats.table import SAMPLE
@@ -31,16 +32,33 @@ class Parser:
     []
     >>> [flows["dst_ip"].item() for flows in parser.feed(b".0.2,SF\\n")]
     ['10.0.0.2']
+
+    `header` stands in for one that the bytes lack. Lines up to `skip` were read on an earlier
+    occasion, and are looked at only for headers.
     """
 
-    def __init__(self, name: str, request: Request, ledger: Ledger) -> None:
+    def __init__(self, name: str, request: Request, ledger: Ledger, header: bytes = b"") -> None:
+        self.skip = 0
         self._request = request
         self._account = Account(name, ledger)
+        self._account.lines = -count_lines(header)
         self._syntax: Syntax | None = None
-        self._held = b""  # an unfinished record, and before it all lines until the syntax is known
+        self._held = header  # an unfinished record, and all before it until the syntax is known
+        self._opening, self._above = header, 0  # the first bytes, and their lines above the records
         self._ends_in_cr = False
         self._pool = ThreadPoolExecutor(_THREADS)
         self._pending: deque[Future[Parsed]] = deque()
+
+    @property
+    def lines(self) -> int:
+        """Those accounted for, up to the end of the latest records."""
+        return self._account.lines
+
+    @property
+    def header(self) -> bytes:
+        """What stands above the records."""
+        found = re.match(rb"(#.*\n)+|(.*\n){%d}" % self._above, self._opening)
+        return found[0] if found else b""
 
     def feed(self, data: bytes, more: bool = False) -> Iterator[pl.DataFrame]:
         """The records that `data` completes. If `more` will follow at once, they may lag
@@ -56,6 +74,7 @@ class Parser:
             line = self._account.lines + 1 + (0 if self._syntax else self._held.count(b"\n"))
             raise InputError(f"line {line} is longer than the limit of {MAX_LINE >> 20} MiB")
         self._held += data
+        self._opening += data[: max(_LONG_LINE - len(self._opening), 0)]
         if b"\n" in data or self._adopt_cr(final=False):
             self._submit(final=False)
         yield from self._collect(leave=_THREADS if more else 0)
@@ -84,6 +103,10 @@ class Parser:
 
     def _submit(self, final: bool) -> None:
         if syntax := self._syntax or self._recognise(final):
+            if self.skip > max(self.lines, 0):
+                old, self._held = first_lines(self._held, self.skip - self.lines)
+                syntax.cut(old, True)
+                self._account.pass_over(count_lines(old))
             tasks, self._held = syntax.cut(self._held, final)
             self._pending += map(self._pool.submit, tasks)
 
@@ -93,9 +116,9 @@ class Parser:
         complete = final or len(lines) == SAMPLE or len(self._held) >= _MAX_SAMPLE_BYTES
         text = [line.decode(errors="replace").rstrip("\r") for line in lines]
         if found := recognise(text, complete, self._request):
-            self._syntax, above = found
-            self._held = self._held.split(b"\n", above)[-1]
-            self._account.enter(Parsed(framing=above))
+            self._syntax, self._above = found
+            self._held = self._held.split(b"\n", self._above)[-1]
+            self._account.enter(Parsed(framing=self._above))
         return self._syntax
 
     def _collect(self, leave: int = 0) -> Iterator[pl.DataFrame]:

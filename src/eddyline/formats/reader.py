@@ -2,8 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
+from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 
 import polars as pl
@@ -36,14 +38,14 @@ class FlowReader:
         columns: Mapping[str, str] | None = None,
         keep: str | None = None,
         chunk_size: int = CHUNK,
+        leave_out: Callable[[Path], bool] = lambda file: False,
     ) -> None:
         self.ledger = Ledger()
-        self._request = Request(format, columns, keep)
-        self._glancing = Request(format, columns)
-        self._glancing.tables = False
-        self._files = Files(self._request, self.ledger, chunk_size)
+        self.request = Request(format, columns, keep)
+        self._start = partial(start_of, format=format, columns=columns)
+        self._files = Files(self.request, self.ledger, chunk_size)
         given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-        self._groups = [_expand(Path(name)) for name in given]
+        self._groups = [list(filterfalse(leave_out, _expand(Path(name)))) for name in given]
         self.files = [file for group in self._groups for file in group]
         sized = all(map(_is_regular, self.files))
         self.total_bytes = sum(file.stat().st_size for file in self.files) if sized else None
@@ -55,25 +57,22 @@ class FlowReader:
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         shape = None
-        for file in self._in_order():
+        for file in self.in_order():
             for frame in self._files.read(file):
                 shape = shape or _shape(frame)
                 if _shape(frame) != shape:
                     raise InputError(f"{name_of(file)}: has other columns than the input before it")
                 yield frame
-        if not self.ledger.records:
-            reasons = [f"{name}: {why}" for name, why in self.ledger.skipped_files.items()]
-            more = [f"and {len(reasons) - 3} more"] if len(reasons) > 3 else []
-            raise InputError("; ".join(reasons[:3] + more) or "no input")
+        self.ledger.require_records()
 
-    def _in_order(self) -> list[Path]:
+    def in_order(self) -> list[Path]:
         """The inputs as given, but a folder's logs by time. Among flow logs, tables are strays."""
         if len(self.files) == 1 and self.files[0].suffix != ".zip":
             return self.files
         starts = {file: self._start(file) for file in self.files if _is_regular(file)}
         if all(start is None for start in starts.values()):
             return self.files
-        self._request.tables = False
+        self.request.tables = False
 
         def start(file: Path) -> float:
             known = starts.get(file, 0.0)
@@ -81,13 +80,16 @@ class FlowReader:
 
         return [file for group in self._groups for file in sorted(group, key=start)]
 
-    def _start(self, file: Path) -> float | None:
-        """About when a flow log was begun. Its first flows include some that began long before."""
-        files = Files(self._glancing, Ledger(), _GLANCE, _GLANCES)
-        with suppress(InputError), closing(files.read(file)) as frames:
-            for flows in frames:
-                return flows["ts"].head(50).quantile(0.9)
-        return None
+
+def start_of(file: Path, format: str | None, columns: Mapping[str, str] | None) -> float | None:
+    """About when a flow log was begun. Its first flows include some that began long before."""
+    request = Request(format, columns)
+    request.tables = False
+    files = Files(request, Ledger(), _GLANCE, _GLANCES)
+    with suppress(InputError), closing(files.read(file)) as frames:
+        for flows in frames:
+            return flows["ts"].head(50).quantile(0.9)
+    return None
 
 
 def _is_regular(file: Path) -> bool:

@@ -1,0 +1,157 @@
+"""The work of `eddyline detect`: one plain pass, or the loop that keeps state."""
+
+import dataclasses
+import signal
+import threading
+from collections.abc import Generator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from eddyline.cli import detection, terminal
+from eddyline.cli.terminal import say
+from eddyline.detect.detector import Detector
+from eddyline.detect.incidents.incident import Incident
+from eddyline.errors import InputError
+from eddyline.formats import FlowReader, TableWriter
+from eddyline.formats.writer import require_writable
+from eddyline.run.batch import scores_of
+from eddyline.run.config import Config, load_config
+from eddyline.run.inputs import is_topic, open_source
+from eddyline.run.logs.content import identify
+from eddyline.run.loop import Loop
+from eddyline.run.metrics import serving_metrics
+from eddyline.run.scores import ScoreFile
+from eddyline.run.state import State, resumed
+from eddyline.store import Store
+
+
+class Job(NamedTuple):
+    inputs: list[str]
+    format: str | None
+    baseline: Path | None
+    scores: Path | None
+    incidents: Path | None
+    state: Path | None
+    follow: bool
+
+
+def run(job: Job, config_file: Path | None, metrics: str | None, **options: Any) -> None:
+    config = detection.overridden(load_config(config_file), **options)
+    config = dataclasses.replace(config, metrics=metrics or config.metrics)
+    _require_apart(job, config, config_file)
+    live = job.follow or config.outputs or config.metrics or any(map(is_topic, job.inputs))
+    with terminal.announcing_compilation(), ExitStack() as stack:
+        found = (_loop if job.state or live else _pass)(job, config, stack)
+    if job.incidents:
+        detection.write_incidents(found, job.incidents)
+    detection.show_incidents(found)
+
+
+def _pass(job: Job, config: Config, stack: ExitStack) -> list[Incident]:
+    reader = FlowReader(job.inputs, format=job.format, columns=config.columns)
+    writer = job.scores and stack.enter_context(TableWriter(job.scores, reader.files))
+    if job.incidents:
+        require_writable(job.incidents, reader.files)
+    detector = _new_detector(job, config)
+    frames = terminal.with_progress(reader, lambda: detection.status(detector))
+    for batch in detection.summarised(scores_of(frames, detector), reader, detector):
+        if writer:
+            writer.write(batch)
+    return detector.incidents()
+
+
+def _loop(job: Job, config: Config, stack: ExitStack) -> list[Incident]:
+    """With no --state, the folder is one that lasts as long as the run."""
+    stop = stack.enter_context(_stopping_on_signals())
+    folder = job.state or Path(stack.enter_context(TemporaryDirectory(prefix="eddyline-")))
+    store = stack.enter_context(Store(folder, create=True))
+    store.claim()
+    detector = resumed(store, config.settings)
+    position, ours = store.note("position") or {}, [folder, *_outputs(job, config)]
+    source = open_source(
+        job.inputs, job.format, config, position, say, follow=job.follow, ours=ours
+    )
+    if detector:
+        unused = "; --baseline is for a new state only" if job.baseline else ""
+        say(f"Resuming after {detector.rows + detector.held:,} records{unused}")
+    detector = detector or _new_detector(job, config)
+    writer: ScoreFile | TableWriter | None = None
+
+    def notes() -> dict[str, object]:
+        marked = {"scores": writer.mark()} if isinstance(writer, ScoreFile) else {}
+        return marked | {"position": position | source.position()}
+
+    def on_commit(opened: list[Incident], changed: bool) -> None:
+        if job.follow:
+            detection.announce(opened)
+            if job.incidents and (changed or not job.incidents.exists()):
+                detection.write_incidents(_stored(store), job.incidents)
+
+    loop = Loop(source, State(store, detector, config), config, notes, say, on_commit)
+    if config.metrics:
+        say(f"Metrics are at {stack.enter_context(serving_metrics(config.metrics, loop))}")
+    if job.scores and job.state:
+        writer = ScoreFile(job.scores, store.note("scores"), detector.rows)
+        stack.enter_context(closing(writer))
+    elif job.scores:
+        writer = stack.enter_context(TableWriter(job.scores))
+    batches = detection.narrated(loop.scores(stop, finish=not job.state), detector)
+    for batch in detection.summarised(batches, source, detector):
+        if writer:
+            writer.write(batch)
+    return _stored(store)
+
+
+def _new_detector(job: Job, config: Config) -> Detector:
+    read = partial(FlowReader, format=job.format, columns=config.columns)
+    return detection.prepared(config, read(job.baseline) if job.baseline else None)
+
+
+def _stored(store: Store) -> list[Incident]:
+    found = [stored.incident for stored in store.incidents.find()]
+    return sorted(found, key=lambda incident: (-incident.severity, incident.first_row))
+
+
+def _outputs(job: Job, config: Config) -> list[Path]:
+    files = [Path(output.to) for output in config.outputs if "://" not in output.to]
+    return [path for path in (job.scores, job.incidents, *files) if path]
+
+
+def _require_apart(job: Job, config: Config, config_file: Path | None) -> None:
+    outputs = _outputs(job, config)
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise InputError("--scores, --incidents and the outputs must each have a file of its own")
+    inputs = [Path(name) for name in job.inputs if name == "-" or Path(name).is_file()]
+    inputs += [config_file] if config_file else []
+    with suppress(InputError):  # a resumed run needs no baseline, and any other will complain
+        inputs += FlowReader(job.baseline).files if job.baseline else []
+    folders = [Path(name).resolve() for name in job.inputs]
+    for path in outputs:
+        among_logs = any(map(path.resolve().is_relative_to, folders)) and not _is_an_output(path)
+        require_writable(path, [*inputs, path] if among_logs else inputs)
+
+
+def _is_an_output(path: Path) -> bool:
+    """By its first line, which no log's is like."""
+    opening = identify(path).opening if path.is_file() else []
+    return not opening or opening[0].startswith((b"row,score,", b'{"id": ', b'{"@timestamp": '))
+
+
+@contextmanager
+def _stopping_on_signals() -> Generator[threading.Event, None, None]:
+    """The first Ctrl-C or SIGTERM asks for a commit and a clean end. A second kills at once."""
+    stop = threading.Event()
+
+    def ask(number: int, _: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)
+
+    before = {number: signal.signal(number, ask) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

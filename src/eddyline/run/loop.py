@@ -1,0 +1,117 @@
+"""Source, detector, store, outputs: the loop, and when it commits."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from eddyline.detect.incidents.incident import Incident
+from eddyline.run.config import Config
+from eddyline.run.outputs.courier import Courier
+from eddyline.run.source import Notify, Source
+from eddyline.run.state import State
+
+_DUTY = 0.04  # of the time may go to commits
+_LOOK = 0.5  # seconds between looks for verdicts and new incidents
+_LAST_DELIVERIES = 10.0  # seconds
+
+
+@dataclass
+class Pulse:
+    """Times by the wall clock, for the metrics and the notice of silence."""
+
+    committed: float = field(default_factory=time.time)
+    heard: float = field(default_factory=time.time)  # when a record last came
+    newest: float | None = None  # that record's own time
+    silent: bool = False
+
+
+@dataclass
+class Loop:
+    source: Source
+    state: State
+    config: Config
+    notes: Callable[[], Mapping[str, object]]  # more to commit, such as the source's position
+    notify: Notify
+    on_commit: Callable[[list[Incident], bool], None]  # the new incidents; whether any changed
+    pulse: Pulse = field(default_factory=Pulse)
+
+    def __post_init__(self) -> None:
+        folder = self.state.store.folder
+        self._couriers = [Courier(output, folder, self.notify) for output in self.config.outputs]
+        self._dirty, self._urgent = True, False
+        self._alerts_seen = self.state.alerts
+        self._committed, self._cost = time.monotonic(), 0.0
+
+    def scores(self, stop: threading.Event, finish: bool) -> Iterator[pl.DataFrame]:
+        """Run until the source ends or `stop` is set. A commit may follow each batch, so the caller
+        must be done with one before asking for the next. An error leaves the last commit standing.
+
+        `finish` ends an unfinished warm-up at the end.
+        """
+        for courier in self._couriers:
+            courier.start()
+        self.state.take_up_requests()
+        look = time.monotonic() + _LOOK
+        with closing(self.source.batches()) as batches:
+            for records in batches:
+                self._listen(records)
+                if len(records):
+                    self._dirty = True
+                    yield self.state.process(records)
+                if stop.is_set():
+                    break
+                if time.monotonic() >= look:
+                    self._look()
+                    look = time.monotonic() + _LOOK
+                if self._is_due():
+                    self._commit()
+        if finish:
+            yield self.state.finish()
+        self._commit()
+        self._deliver_the_rest()
+
+    def _listen(self, records: pl.DataFrame) -> None:
+        pulse, now = self.pulse, time.time()
+        if len(records):
+            if pulse.silent:
+                self.notify(f"records are arriving again, after {now - pulse.heard:,.0f} s")
+            pulse.heard, pulse.silent = now, False
+            if records.schema.get("ts") == pl.Float64:
+                pulse.newest = records["ts"][-1]
+        elif not pulse.silent and now - pulse.heard > self.config.silence_seconds:
+            pulse.silent = True
+            self.notify(f"no record for {now - pulse.heard:,.0f} s: the sensor may be silent")
+
+    def _look(self) -> None:
+        if self.state.take_up_requests():
+            self._dirty = self._urgent = True
+        if not self._urgent and self.state.alerts > self._alerts_seen and self._is_rested():
+            self._urgent, self._alerts_seen = bool(self.state.opened()), self.state.alerts
+
+    def _is_rested(self) -> bool:
+        return (time.monotonic() - self._committed) * _DUTY >= self._cost
+
+    def _is_due(self) -> bool:
+        overdue = time.monotonic() - self._committed >= self.config.checkpoint_seconds
+        return self._dirty and (overdue or self._urgent) and self._is_rested()
+
+    def _commit(self) -> None:
+        began, opened = time.monotonic(), self.state.opened()
+        self.on_commit(opened, self.state.commit(**self.notes()))
+        self._committed, self.pulse.committed = time.monotonic(), time.time()
+        self._cost, self._dirty, self._urgent = self._committed - began, False, False
+        for courier in self._couriers:
+            courier.wake()
+
+    def _deliver_the_rest(self) -> None:
+        deadline = time.monotonic() + _LAST_DELIVERIES
+        for courier in self._couriers:
+            courier.dismiss()
+        for courier in self._couriers:
+            courier.join(max(deadline - time.monotonic(), 0))
+        for name, count in self.state.store.outbox.waiting().items():
+            self.notify(f"output {name} has yet to receive {count:,} incidents")

@@ -1,0 +1,1 @@
+"""Incidents on their way to other systems."""
