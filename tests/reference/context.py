@@ -84,6 +84,7 @@ def _features(flow, history, home):
         "first_contact": flow.first,
         "direction": inside(flow.src_ip) - inside(flow.dst_ip),
         "clock": flow.now,
+        "ts": flow.ts,
     }
 
 

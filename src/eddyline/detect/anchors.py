@@ -9,9 +9,17 @@ from eddyline.cluster import CDBDStream
 from eddyline.kernels.arrays import Floats, Ints
 from eddyline.kernels.neighbours import Tree, build_tree, nearest
 
-BASELINE_ANCHORS = 1024
+BASELINE_ANCHORS = 512
 _FINEST_RADIUS = 0.125
 _UNITS = 5  # of weight, over which a distance is averaged
+
+
+class Nearness(NamedTuple):
+    """Each is (points,)."""
+
+    anchors: Ints  # the nearest
+    distances: Floats  # to that
+    means: Floats  # the mean distance to the nearest few units of weight
 
 
 @storable("anchors")
@@ -24,15 +32,15 @@ class Anchors(NamedTuple):
     def at(centres: Floats, weights: Floats) -> "Anchors":
         return Anchors(centres, weights, build_tree(centres))
 
-    def measure(self, points: Floats) -> tuple[Floats, Ints]:
-        """Each point's mean distance to the nearest few units of weight, and its nearest anchor."""
-        rows, distances = nearest(self.tree, points, min(_UNITS, len(self.weights)))
-        total, wanted = np.zeros(len(points)), np.full(len(points), float(_UNITS))
-        for anchor, distance in zip(rows.T, distances.T, strict=True):
-            taken = np.minimum(self.weights[anchor], wanted)
-            total += taken * distance
-            wanted -= taken
-        return total / (_UNITS - wanted), rows[:, 0]
+    def measure(self, points: Floats) -> Nearness:
+        rows, distances = nearest(self.tree, points)
+        anchors, nearness = rows[:, 0], distances[:, 0]
+        means = nearness.copy()
+        if (light := self.weights[anchors] < _UNITS).any():
+            rows, distances = nearest(self.tree, points[light], min(_UNITS, len(self.weights)))
+            taken = np.diff(np.minimum(self.weights[rows].cumsum(axis=1), _UNITS), prepend=0)
+            means[light] = (taken * distances).sum(axis=1) / taken.sum(axis=1)
+        return Nearness(anchors, nearness, means)
 
 
 def summarise(points: Floats) -> tuple[Floats, Ints]:
@@ -40,10 +48,14 @@ def summarise(points: Floats) -> tuple[Floats, Ints]:
     radius = _FINEST_RADIUS
     while True:
         stream = micro_clusters(radius, BASELINE_ANCHORS, half_life=np.inf)
-        ids = stream.absorb(points).ids
-        if not stream.evictions_:
-            found = stream.micro_clusters_
-            return found.centres[np.argsort(found.ids)], np.unique(ids, return_inverse=True)[1]
+        parts = []
+        for part in np.array_split(points, -(-len(points) // BASELINE_ANCHORS // 2)):
+            parts.append(stream.absorb(part).ids)
+            if stream.evictions_:
+                break
+        else:
+            found, own = stream.micro_clusters_, np.unique(np.hstack(parts), return_inverse=True)[1]
+            return found.centres[np.argsort(found.ids)], own
         radius *= 1.3
 
 

@@ -47,10 +47,12 @@ def given(records: pl.DataFrame, features: list[str]) -> Baseline:
 def screened(records: pl.DataFrame, features: list[str]) -> Baseline:
     """Nobody vouches for these, so they vouch for each other."""
     normal = given(records, features)
-    if ordinary := ordinary_values(records):
-        # A network's traffic changes by the hour, and its bursts of attack show in the signs.
-        steady = screening.is_steady(normal.points()[1], normal.spans)
-        return normal.trusting(within(records, ordinary) | (steady & may_be_trusted(records)))
+    if "src_ip" in records and (ordinary := ordinary_values(records)):
+        # A network's traffic changes by the hour, so being unlike other times is not enough.
+        points = normal.points()[1]
+        steady = screening.is_steady(points, normal.spans) & may_be_trusted(records)
+        burst = screening.is_private_burst(points, normal.spans, records["src_ip"])
+        return normal.trusting((within(records, ordinary) & ~burst) | steady)
     for _ in range(2):  # the second encoding is no longer stretched by the first strays
         trusted = normal.trusted.copy()
         trusted[trusted] = screening.is_ordinary(normal.points(trusted)[1], normal.spans[trusted])

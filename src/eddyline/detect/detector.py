@@ -24,6 +24,7 @@ from eddyline.detect.model import Judgement, Model
 from eddyline.detect.sample import Sample, appended
 from eddyline.detect.settings import Settings
 from eddyline.detect.settling import Settling
+from eddyline.detect.volume import Surplus
 from eddyline.errors import InputError
 from eddyline.kernels.arrays import Floats
 
@@ -110,10 +111,11 @@ class Detector(Archivable):
         if self._intake is None or not self.held:
             return SCORES.to_frame()
         normal = baseline.screened(self._intake.settle(self._held), self._intake.features)
-        judged, self._held = self._learn(normal), pl.DataFrame()
+        surplus, self._held = self._learn(normal), pl.DataFrame()
+        assert self.model
         if self._intake.context:
             self._settling = Settling(normal)
-        return self._report(normal.records, judged, warmup=True)
+        return self._report(normal.records, self.model.peek(normal.records, surplus), warmup=True)
 
     def score(self, records: Table) -> Floats:
         """Each record's score if it came next and alone, so with no evidence from volume. Learns
@@ -121,7 +123,9 @@ class Detector(Archivable):
         frame = as_frame(records)
         if self._intake is None or self.model is None or frame.is_empty():
             return np.zeros(len(frame))
-        return self.model.peek(self._intake.take(frame, learn=False)).scores
+        return self.model.peek(
+            self._intake.take(frame, learn=False), Surplus.none(len(frame))
+        ).scores
 
     def incidents(self) -> list[Incident]:
         """Up to `budget` for each day, the most severe first."""
@@ -191,7 +195,7 @@ class Detector(Archivable):
             "incidents": self._docket.evictions,
         }
 
-    def _learn(self, normal: Baseline) -> Judgement:
+    def _learn(self, normal: Baseline) -> Surplus:
         normal = baseline.without_condemned(normal, self.verdicts)
         flows = bool(self._intake and self._intake.context)
         model = Model(normal, self.settings, self.verdicts, flows)

@@ -1,5 +1,6 @@
 """From a user's table to records: checked, typed, numbered, and with their context."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from eddyline.flow import FLOW_SCHEMA, is_identifier, is_label
 Table = Any
 
 MOST_COLUMNS = 2000
-LARGEST = 1e100
 WHO = ("ts", "src_ip", "dst_ip", "uid")  # carried along for incidents, and never features
 
 _TYPES = {"number": pl.Float64, "text": pl.String, "unseen": pl.Null}
@@ -59,19 +59,20 @@ class Intake:
 
     def take(self, frame: pl.DataFrame, *, learn: bool = True) -> pl.DataFrame:
         """The features, `WHO` for flows, and the clock. A refused frame changes nothing."""
-        kinds = {name: self._checked_kind(frame, name) for name in self._kinds}
-        columns = [
-            frame[name] if frame[name].dtype == _TYPES[kind] else _typed(frame[name], kind)
-            for name, kind in kinds.items()
-        ]
-        for column in columns:
-            _require_finite(column)
+        given = {column.name: column for column in frame.get_columns()}
+        kinds, columns = {}, []
+        for name, known in self._kinds.items():
+            if name not in given:
+                raise InputError(f"the column {name!r} is missing; earlier records had it")
+            kinds[name], column = _conformed(given[name], known)
+            columns.append(column)
         if self.context is None:
             columns.append(pl.Series(CLOCK, np.zeros(len(frame))))
         else:
             who = [_flow_column(frame, name) for name in self._who]
             observe = self.context.update if learn else self.context.peek
-            columns += [*who, *observe(frame.with_columns(who)).select(*self._added, CLOCK)]
+            context = observe(frame.with_columns(who))
+            columns += [context["ts"], *who[1:], *context.select(*self._added, CLOCK)]
         if learn:
             self._kinds = kinds
         return pl.DataFrame(columns)
@@ -82,17 +83,6 @@ class Intake:
         for name in unseen:
             self._kinds[name] = "text" if FLOW_SCHEMA.get(name) == pl.String else "number"
         return records.with_columns(pl.col(name).cast(_TYPES[self._kinds[name]]) for name in unseen)
-
-    def _checked_kind(self, frame: pl.DataFrame, name: str) -> str:
-        column, known = frame.get_column(name, default=None), self._kinds[name]
-        if column is None:
-            raise InputError(f"the column {name!r} is missing; earlier records had it")
-        if column.null_count() == len(column):
-            return known
-        kind = _kind(column.dtype)
-        if kind is None or known not in (kind, "unseen"):
-            raise InputError(f"the column {name!r} holds {column.dtype}; it held {known} before")
-        return kind
 
 
 def as_frame(table: Table) -> pl.DataFrame:
@@ -118,20 +108,28 @@ def _kind(dtype: pl.DataType) -> str | None:
     return "unseen" if dtype == pl.Null else None
 
 
-def _typed(column: pl.Series, kind: str) -> pl.Series:
-    if kind == "unseen":
-        return pl.Series(column.name, [None] * len(column))
-    if column.dtype == pl.Duration:
-        return column.dt.total_microseconds() / 1e6
-    return column.cast(_TYPES[kind])
+def _conformed(column: pl.Series, known: str) -> tuple[str, pl.Series]:
+    """The column's kind, and the column in that kind's type."""
+    kind, dtype = known, column.dtype
+    if dtype != _TYPES[known]:
+        if column.null_count() == len(column):
+            return known, pl.Series(column.name, [None] * len(column), _TYPES[known])
+        kind = _kind(dtype) or ""
+        if not kind or known not in (kind, "unseen"):
+            raise InputError(f"the column {column.name!r} holds {dtype}; it held {known} before")
+        seconds = dtype == pl.Duration
+        column = column.dt.total_microseconds() / 1e6 if seconds else column.cast(_TYPES[kind])
+    if dtype.is_float():
+        _require_finite(column)
+    return kind, column
 
 
 def _require_finite(column: pl.Series) -> None:
-    if column.dtype == pl.Float64 and not (sound := column.abs() <= LARGEST).all():
+    if not math.isfinite(column.sum()) and not (sound := column.is_finite()).all():
         row = int((~sound).arg_true()[0])
         raise InputError(
             f"row {row} of this batch has {column[row]} in {column.name!r}: a number must be "
-            f"finite and within ±{LARGEST:g}, or null if it is missing"
+            "finite, or null if it is missing"
         )
 
 

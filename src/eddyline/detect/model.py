@@ -1,6 +1,6 @@
 """All that is learnt from one baseline, and the judging of records against it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,8 +10,8 @@ import polars as pl
 from eddyline.archive import storable
 from eddyline.detect.anchors import Anchors, summarise
 from eddyline.detect.baseline import Baseline, may_be_trusted
-from eddyline.detect.context.addresses import identify, parse_networks
-from eddyline.detect.encoding import Encoder
+from eddyline.detect.context.addresses import fingerprints
+from eddyline.detect.encoding import Encoder, Fields
 from eddyline.detect.feedback.constraints import Constraints
 from eddyline.detect.feedback.verdict import Verdict
 from eddyline.detect.incidents.reasons import Explainer
@@ -23,14 +23,16 @@ from eddyline.detect.threshold import Threshold
 from eddyline.detect.volume import Surplus, Volume
 from eddyline.detect.vote import tally
 from eddyline.kernels.arrays import Floats, Ints, Mask
+from eddyline.kernels.threads import side_by_side
 
-_EXAMPLES = 4096  # trusted records kept, to say what is usual
+_EXAMPLES = 4096  # trusted records that set the threshold, and are kept to say what is usual
 _LEAST_USUAL = 0.25
 
 
 class Judgement(NamedTuple):
-    """Arrays have a row for each record."""
+    """Of some consecutive records."""
 
+    fields: Fields
     points: Floats
     opinions: Opinions
     surplus: Surplus
@@ -49,16 +51,19 @@ class Model:
     ) -> None:
         normal = baseline.records.select(baseline.features).filter(baseline.trusted)
         self.flows = flows
-        self.normal = normal.gather_every(-(-len(normal) // _EXAMPLES))
+        step = -(-len(normal) // _EXAMPLES)
+        self.normal = normal.gather_every(step)
         self.encoder = Encoder(normal)
         points = self.encoder.encode(normal)
         centres, own = summarise(points)
         self.profile = Profile(Anchors.at(centres, np.bincount(own).astype(float)), settings)
 
-        opinions = self.profile.opinions(points)
+        some = slice(None, None, step)
+        opinions = self.profile.opinions(points[some].copy())
         distances = opinions.distances[opinions.places]
         if "profile" in settings.members:  # the one member close enough to remember each record
-            held_out = distances_across_time(points, centres, own, baseline.spans[baseline.trusted])
+            spans = baseline.spans[baseline.trusted]
+            held_out = distances_across_time(points, centres, own, spans, some)
             distances[:, settings.members.index("profile")] = held_out
         self._reach = np.quantile(distances, 0.99, axis=0)
         self._usual = max(float(np.quantile(distances.mean(axis=1), 0.99)), _LEAST_USUAL)
@@ -68,16 +73,14 @@ class Model:
         self.volume = Volume()
         self.probation = Probation(points.shape[1])
 
-    def start(self, baseline: Baseline) -> Judgement:
-        """Learn the usual volumes, and judge the baseline's own records."""
-        points = self.encoder.encode(baseline.records)
-        surplus = self.volume.start(points, baseline.trusted)
-        return self._judge(baseline.records, points, surplus, learn=False)
+    def start(self, baseline: Baseline) -> Surplus:
+        """Learn the usual volumes."""
+        return self.volume.start(self.encoder.encode(baseline.records), baseline.trusted)
 
     def judge(self, records: pl.DataFrame, periods: Ints) -> Judgement:
         """Judge records in order, and count them. What is normal changes only in `refresh`."""
-        points = self.encoder.encode(records)
-        judged = self._judge(records, points, self.volume.count(points), learn=True)
+        judged = self._judge(records, self.volume.count, self.threshold.follow)
+        points = judged.points
         alerts, (ids, slots, _, _) = judged.alerts, judged.surplus
         eligible, sources = alerts & may_be_trusted(records), np.full(len(records), -1)
         if self._verdicts and eligible.any():
@@ -85,16 +88,14 @@ class Model:
                 records.filter(eligible), points[eligible]
             )
         if self.flows and eligible.any():
-            keys = identify(records["src_ip"].filter(eligible), parse_networks(()))[0]
-            sources[eligible] = keys >> np.uint64(1)
+            sources[eligible] = fingerprints(records["src_ip"].filter(eligible)) >> np.uint64(1)
         seen = Sightings(periods, alerts, eligible, sources, ids, slots, judged.novelty, points)
         self.probation.observe(seen, records)
         return judged
 
-    def peek(self, records: pl.DataFrame) -> Judgement:
-        """Judge records on their novelty alone, and learn nothing."""
-        points = self.encoder.encode(records)
-        return self._judge(records, points, Surplus.none(len(records)), learn=False)
+    def peek(self, records: pl.DataFrame, surplus: Surplus) -> Judgement:
+        """Judge records, and learn nothing."""
+        return self._judge(records, lambda _: surplus, lambda _: self.threshold.value)
 
     def refresh(self) -> None:
         """Trust what has served its probation, unless a verdict has condemned it meanwhile."""
@@ -125,15 +126,19 @@ class Model:
         return {k: v for k, v in vars(self).items() if k not in ("explainer", "_constraints")}
 
     def _judge(
-        self, records: pl.DataFrame, points: Floats, surplus: Surplus, *, learn: bool
+        self,
+        records: pl.DataFrame,
+        count: Callable[[Floats], Surplus],
+        thresholds: Callable[[Floats], Floats | float],
     ) -> Judgement:
-        opinions = self.profile.opinions(points)
+        fields = self.encoder.read(records)
+        points = self.encoder.place(fields)
+        opinions, surplus = side_by_side(self.profile.opinions, count, points)
         novelty, scores, ballots = tally(opinions, surplus, self._reach, self._usual)
-        thresholds = self.threshold.follow(scores) if learn else self.threshold.value
-        alerts = (scores > thresholds) & (np.bitwise_count(ballots) > self._tolerated)
+        alerts = (scores > thresholds(scores)) & (np.bitwise_count(ballots) > self._tolerated)
         if self._verdicts and alerts.any():
             gaps = self._constraints.excuses(records.filter(alerts), points[alerts])
             excused = np.flatnonzero(alerts)[np.isfinite(gaps)]
             scores[excused] = np.minimum(gaps[np.isfinite(gaps)], self.threshold.base)
             alerts[excused], ballots[excused] = False, 0
-        return Judgement(points, opinions, surplus, novelty, scores, ballots, alerts)
+        return Judgement(fields, points, opinions, surplus, novelty, scores, ballots, alerts)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from eddyline.archive import storable
-from eddyline.cluster import VotingEnsemble
+from eddyline.cluster import IncrementalDBSCAN, VotingEnsemble
 from eddyline.detect.anchors import Anchors
 from eddyline.detect.members import MAKERS, unit_of
 from eddyline.detect.sample import appended
@@ -31,6 +31,7 @@ class Profile:
 
     _pardons: Floats  # (anchors, members) distance that is not held against records near each
     _slight: Mask  # (anchors, members)
+    _cores: Mask  # (anchors,) by the DBSCAN member, if there is one
 
     def __init__(self, anchors: Anchors, settings: Settings) -> None:
         self.anchors = anchors
@@ -93,14 +94,23 @@ class Profile:
             self._slight[founders, self._columns] = self._ensemble.ballots(centres[founders])
             if not known:
                 self._units = [unit_of(member, self.anchors) for member in self._ensemble.members_]
+            for member in self._ensemble.members_:
+                if isinstance(member, IncrementalDBSCAN):
+                    self._cores = member.is_core(member.ids_)
         # A newcomer has earned its trust, however light it is and whatever a coarse member says.
         self._pardons = self._measure(centres)[0]
         self._pardons[founders] = 0
 
     def _measure(self, points: Floats) -> tuple[Floats, Ints]:
-        nearness, anchors = self.anchors.measure(points)
-        distances = np.repeat(nearness[:, None], len(self._names), axis=1)  # the profile's own
+        near = self.anchors.measure(points)
+        distances = np.repeat(near.means[:, None], len(self._names), axis=1)  # the profile's own
         for place, column in enumerate(self._columns):
-            member = self._ensemble.members_[place]
-            distances[:, column] = member.anomaly_score(points) * self._units[place]
-        return distances, anchors
+            member, unit = self._ensemble.members_[place], self._units[place]
+            if isinstance(member, IncrementalDBSCAN):  # no core is nearer than the nearest anchor
+                unknown = ~self._cores[near.anchors]
+                distances[:, column] = near.distances
+                if unknown.any():
+                    distances[unknown, column] = member.anomaly_score(points[unknown]) * unit
+            else:
+                distances[:, column] = member.anomaly_score(points) * unit
+        return distances, near.anchors

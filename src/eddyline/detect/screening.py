@@ -5,6 +5,7 @@ vouch for itself, and the distances of the rest show how far normal traffic wand
 """
 
 import numpy as np
+import polars as pl
 
 from eddyline.detect.anchors import Anchors, summarise
 from eddyline.detect.volume import kinds_of
@@ -13,6 +14,9 @@ from eddyline.kernels.arrays import Floats, Ints, Mask
 _SPANS = 8
 _STRAY = 2.0  # times the distance that is large in a typical span
 _LEAST_LARGE = 0.5
+_UNLIKE = 4.0  # a distance above the usual thresholds
+_SEVERAL = 3
+_CROWD = 0.005  # of the records, in one live micro-cluster
 
 
 def clock_of_changes(points: Floats) -> Floats:
@@ -28,18 +32,42 @@ def spans_of(clock: Floats) -> Ints:
     return spans
 
 
-def distances_across_time(points: Floats, centres: Floats, own: Ints, spans: Ints) -> Floats:
-    """From each point to those neither in its span nor beside it. `own` indexes the `centres`."""
-    distances = np.zeros(len(points))
-    for span in np.unique(spans):
-        here, far = spans == span, np.abs(spans - span) > 1
-        distances[here] = _distances(points[here], centres, own[far])
+def distances_across_time(
+    points: Floats, centres: Floats, own: Ints, spans: Ints, some: slice = slice(None)
+) -> Floats:
+    """From `some` points to all those neither in their span nor beside it. `own` is each point's
+    place among the `centres`."""
+    distances = np.zeros(len(spans[some]))
+    for span in np.unique(spans[some]):
+        here, far = spans[some] == span, np.abs(spans - span) > 1
+        distances[here] = _distances(points[some][here], centres, own[far])
     return distances
 
 
 def is_ordinary(points: Floats, spans: Ints) -> Mask:
-    """Whether something like each point came at another time too."""
-    return _are_small(distances_across_time(points, *summarise(points), spans), spans)
+    """Whether something like each point came at another time too. Normal traffic has its
+    oddities, so a lone one is allowed twice the distance of one in a crowd."""
+    distances = distances_across_time(points, *summarise(points), spans)
+    large = [np.quantile(distances[spans == span], 0.95) for span in np.unique(spans)]
+    limit = _STRAY * max(float(np.quantile(large, 0.5, method="lower")), _LEAST_LARGE)
+    return distances <= np.where(_are_crowded(kinds_of(points)), limit, 2 * limit)
+
+
+def is_private_burst(points: Floats, spans: Ints, sources: pl.Series) -> Mask:
+    """Whether each point is in a crowd that a host or two made, unlike anything at other times."""
+    kinds = kinds_of(points)
+    far = distances_across_time(points, *summarise(points), spans) > _UNLIKE
+    return far & _are_crowded(kinds) & ~are_common(kinds, sources)
+
+
+def are_common(kinds: Ints, sources: pl.Series) -> Mask:
+    """Whether several hosts make each record's kind of traffic."""
+    table = pl.DataFrame({"kind": kinds, "source": sources})
+    return table.select(pl.col("source").n_unique().over("kind") >= _SEVERAL).to_series().to_numpy()
+
+
+def _are_crowded(kinds: Ints) -> Mask:
+    return np.bincount(kinds)[kinds] > _CROWD * len(kinds)
 
 
 def is_steady(points: Floats, spans: Ints) -> Mask:
@@ -55,9 +83,4 @@ def _distances(points: Floats, centres: Floats, witnesses: Ints) -> Floats:
     if not len(witnesses):
         return np.zeros(len(points))
     present, weights = np.unique(witnesses, return_counts=True)
-    return Anchors.at(centres[present], weights.astype(np.float64)).measure(points)[0]
-
-
-def _are_small(distances: Floats, spans: Ints) -> Mask:
-    large = [np.quantile(distances[spans == span], 0.95) for span in np.unique(spans)]
-    return distances <= _STRAY * max(float(np.quantile(large, 0.5, method="lower")), _LEAST_LARGE)
+    return Anchors.at(centres[present], weights.astype(np.float64)).measure(points).means

@@ -14,10 +14,10 @@ from eddyline.detect.baseline import Baseline
 from eddyline.detect.context import CLOCK
 from eddyline.detect.context.clock import DAY
 from eddyline.detect.sample import Sample
+from eddyline.detect.screening import are_common
 from eddyline.detect.volume import FLOOD_SHARE, kinds_of
 
 _DAYS = 7
-_SEVERAL = 3
 _BROAD = 2.5  # the radius of a kind of traffic
 
 
@@ -37,9 +37,9 @@ class Settling:
         self._rows = self._learnt_from = len(warmup.records)
 
     def add(self, records: pl.DataFrame) -> None:
-        calm = records.filter(baseline.within(records, self._ceilings))
-        self._later.add(calm)
-        self._rows += len(calm)
+        calm = baseline.within(records, self._ceilings)
+        self._later.add(records, calm)
+        self._rows += int(calm.sum())
 
     def is_due(self, clock: float) -> bool:
         return self._rows >= 2 * self._learnt_from or clock >= self._learnt_at + DAY
@@ -52,10 +52,8 @@ class Settling:
         founders = self._founders.records
         records = pl.concat([founders, self._later.records], how="diagonal")
         normal = baseline.given(records, self._features)
-        kinds = pl.Series(kinds_of(normal.points()[1], _BROAD))
-        founder = pl.lit(pl.Series(np.arange(len(records)) < len(founders)))
-        grouped = records.select("src_ip", kind=kinds, founder=founder)
-        common = pl.col("src_ip").n_unique().over("kind") >= _SEVERAL
-        calm = (pl.len() <= FLOOD_SHARE * len(records)) | pl.col("founder").any()
-        trusted = grouped.select(pl.col("founder") | (common & calm.over("kind")))
-        return normal.trusting(trusted.to_series().to_numpy(writable=True))
+        kinds = kinds_of(normal.points()[1], _BROAD)
+        founding = np.arange(len(records)) < len(founders)
+        flood = np.bincount(kinds)[kinds] > FLOOD_SHARE * len(kinds)
+        calm = ~flood | np.isin(kinds, kinds[founding])
+        return normal.trusting(founding | (calm & are_common(kinds, records["src_ip"])))

@@ -2,8 +2,14 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from numba import config
+
+from eddyline.kernels.arrays import Floats
+
+_First = TypeVar("_First")
+_Second = TypeVar("_Second")
 
 
 def in_chunks(work: Callable[[slice], object], rows: int, chunk: int = 2048) -> None:
@@ -19,3 +25,14 @@ def in_chunks(work: Callable[[slice], object], rows: int, chunk: int = 2048) -> 
         return
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(work, slices))
+
+
+def side_by_side(
+    first: Callable[[Floats], _First], second: Callable[[Floats], _Second], points: Floats
+) -> tuple[_First, _Second]:
+    """Two independent jobs on the same rows, at once if there are enough rows to pay for it."""
+    if len(points) < 1024 or vars(config)["NUMBA_NUM_THREADS"] == 1:
+        return first(points), second(points)
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(second, points)
+        return first(points), other.result()

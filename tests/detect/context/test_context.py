@@ -61,11 +61,11 @@ def flows(**columns):
 def test_features_match_their_definitions(seed):
     frame = tangle(seed)
     expected = pl.DataFrame(
-        {name: float(value) for name, value in row.items()}
+        {name: np.nan if value is None else float(value) for name, value in row.items()}
         for row in reference.context(frame, HOME)
     )
     found = Context(HOME).update(frame)
-    assert found.columns == expected.columns == [*FEATURES, CLOCK]
+    assert found.columns == expected.columns == [*FEATURES, CLOCK, "ts"]
     for name in found.columns:
         np.testing.assert_allclose(found[name], expected[name], atol=1e-7, err_msg=name)
 
@@ -96,8 +96,8 @@ def test_peek_gives_what_update_would_and_learns_nothing():
 @pytest.mark.parametrize("rows", [0, 3])
 def test_empty_and_null_records_give_finite_features(rows):
     found = Context().update(pl.DataFrame(schema=FLOW_SCHEMA).clear(rows))
-    assert found.shape == (rows, len(FEATURES) + 1)
-    assert np.isfinite(found.to_numpy()).all()
+    assert found.shape == (rows, len(FEATURES) + 2)
+    assert np.isfinite(found.drop("ts").to_numpy()).all()
 
 
 def test_a_sweep_rises_above_the_floors_and_fades():

@@ -14,7 +14,7 @@ from eddyline.detect.context.tables import WAYS, Tables
 from eddyline.errors import InputError
 from eddyline.flow import FLOW_SCHEMA
 
-CLOCK = "clock"  # the one column that is not a feature
+CLOCK = "clock"
 MAX_CAPACITY = 2**24
 
 _TCP, _UDP = pl.col("proto") == "tcp", pl.col("proto") == "udp"
@@ -57,7 +57,8 @@ class Context(Archivable):
 
     def update(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Learn from records with columns of `FLOW_SCHEMA`; one that is absent counts as null.
-        Returns a row for each: the `FEATURES`, then `CLOCK`, the seconds elapsed on `clock`."""
+        Returns a row for each: the `FEATURES`; `CLOCK`, the seconds elapsed on `clock`; and `ts`,
+        which is the clock's time where the record's own is missing or absurd."""
         return self._observe(frame, learn=True)
 
     def peek(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -81,4 +82,6 @@ class Context(Archivable):
         out = np.empty((len(FEATURES), frame.height))
         records = Records(now, ts, **columns)
         self.evictions += observe(self._tables, Tables.empty(1), records, learn, out)
-        return pl.DataFrame({**dict(zip(FEATURES, out, strict=True)), CLOCK: now})
+        return pl.DataFrame(
+            {**dict(zip(FEATURES, out, strict=True)), CLOCK: now, "ts": ts}, nan_to_null=True
+        )

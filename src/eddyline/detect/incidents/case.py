@@ -9,7 +9,7 @@ import numpy as np
 from eddyline.archive import storable
 from eddyline.detect.context import SIGNS
 from eddyline.detect.context.clock import DAY
-from eddyline.detect.incidents.alerts import Alerts
+from eddyline.detect.incidents.alerts import SIGN_NAMES, Alerts
 from eddyline.detect.incidents.incident import ADDRESSES, Evidence, Incident
 from eddyline.detect.incidents.region import MOST_VALUES, Region
 from eddyline.detect.incidents.rule import Rule
@@ -28,7 +28,7 @@ class Peak(NamedTuple):
 
     strength: float  # its score over the threshold's base
     record: dict[str, Any]
-    sign: str | None
+    sign: str  # or ""
     point: list[float]
     ballots: int
     distances: list[float]
@@ -36,10 +36,16 @@ class Peak(NamedTuple):
 
     @staticmethod
     def at(alerts: Alerts, alert: int) -> "Peak":
-        point, ballots, distances, excess = alerts.details(alert)
-        strength, record = float(alerts.strengths[alert]), alerts.record(alert)
-        sign = alerts.signs[alert]
-        return Peak(strength, record, sign, point.tolist(), ballots, distances.tolist(), excess)
+        judged, place = alerts.judged, alerts.places[alert]
+        return Peak(
+            float(alerts.strengths[alert]),
+            alerts.record(alert),
+            SIGN_NAMES[alerts.signs[alert]],
+            judged.points[place].tolist(),
+            int(judged.ballots[place]),
+            judged.opinions.distances[judged.opinions.places[place]].tolist(),
+            float(judged.surplus.excess[place]),
+        )
 
 
 @storable("case")
@@ -74,7 +80,7 @@ class Case:
             self._peak, self._evidence = Peak.at(alerts, top), None
         for column, known in self._addresses.items():
             if alerts.model.flows and len(known) < ADDRESSES:
-                found = filter(None, alerts.distinct(column, mine, 2 * ADDRESSES + 1))
+                found = filter(None, alerts.distinct(column, mine, ADDRESSES + 1))
                 known[:] = [*dict.fromkeys([*known, *found])][:ADDRESSES]
         self._widen(alerts, mine)
 
@@ -129,11 +135,11 @@ class Case:
             before = self._ranges.get(name, (low, high))
             self._ranges[name] = [min(low, before[0]), max(high, before[1])]
         for name, known in list(self._values.items()):
-            known[:] = dict.fromkeys([*known, *alerts.distinct(name, mine, MOST_VALUES + 1)])
-            if len(known) > MOST_VALUES:
+            if name in alerts.categories:
+                known[:] = dict.fromkeys([*known, *alerts.distinct(name, mine, MOST_VALUES + 1)])
+            if len(known) > MOST_VALUES or name not in alerts.categories:
                 del self._values[name]
-        columns = (alerts.records[name].gather(mine).fill_null(0) for name in self._rule.numbers)
-        self._rule.add([column.to_numpy() for column in columns])
+        self._rule.add([alerts.column(name, mine) for name in self._rule.numbers])
 
 
 def _new_rule(peak: Peak, alerts: Alerts) -> Rule:

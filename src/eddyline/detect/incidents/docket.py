@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
-import polars as pl
 
 from eddyline.archive import storable
 from eddyline.detect.context.clock import DAY, MINUTE
 from eddyline.detect.incidents.alerts import Alerts
 from eddyline.detect.incidents.case import ROWS_A_DAY, Case
-from eddyline.detect.incidents.grouping import Grouping, are_twins
+from eddyline.detect.incidents.grouping import AlertClusters, are_twins, by_subject
 from eddyline.detect.model import Model
 from eddyline.kernels.arrays import Ints
 
@@ -30,22 +29,25 @@ class Docket:
         self.evictions = 0
         self.cases: dict[str, Case] = {}  # by id, oldest first
         self._open: dict[str, str] = {}  # key -> id; several keys may lead to one
-        self._grouping = Grouping()
+        self._clusters: AlertClusters | None = None
         self._day, self._opened_today = 0, 0
 
     def enter(self, alerts: Alerts, budget: int, dismissed: Collection[str]) -> None:
         """A `dismissed` incident takes no more alerts, so what its verdict does not cover is
         reported anew."""
         self._open = {key: case for key, case in self._open.items() if case not in dismissed}
-        keys = self._grouping.keys(alerts)
-        starts = self._open_cases(keys, alerts, budget, dismissed)
-        by_key = keys.to_frame("key").with_row_index().filter(pl.col("key").is_in([*self._open]))
-        by_case: dict[str, list[Ints]] = {}
-        for key, indices in zip(*by_key.group_by("key").agg("index"), strict=True):
-            mine = indices.to_numpy().astype(np.int64)
-            by_case.setdefault(self._open[key], []).append(mine[mine >= starts.get(key, 0)])
-        for case, parts in by_case.items():
-            self.cases[case].add(alerts, np.sort(np.concatenate(parts)))
+        if alerts.model.flows:
+            keys, groups = by_subject(alerts)
+        else:
+            self._clusters = self._clusters or AlertClusters(alerts.model.threshold.base)
+            keys, groups = self._clusters.group(alerts)
+        starts = self._open_cases(keys, groups, alerts, budget, dismissed)
+        owners = [self._open.get(key) for key in keys]
+        cases = {case: number for number, case in enumerate(dict.fromkeys(filter(None, owners)))}
+        numbers = np.array([cases.get(owner or "", -1) for owner in owners])[groups]
+        numbers[np.arange(len(groups)) < starts[groups]] = -1
+        for case, number in cases.items():
+            self.cases[case].add(alerts, np.flatnonzero(numbers == number))
 
     def refresh(self, clock: float) -> None:
         """Close the incidents that have long been idle, and forget the oldest beyond capacity."""
@@ -63,7 +65,7 @@ class Docket:
         for case in self.cases.values():
             case.explain(model)
         if not model.flows:
-            self._grouping, self._open = Grouping(), {}
+            self._clusters, self._open = None, {}
 
     def listed(self, budget: int) -> list[Case]:
         """The most severe of each day, up to the budget; the most severe first."""
@@ -75,27 +77,29 @@ class Docket:
         return listed
 
     def _open_cases(
-        self, keys: pl.Series, alerts: Alerts, budget: int, dismissed: Collection[str]
-    ) -> dict[str, int]:
-        """Open incidents in the order of the alerts, and return the first alert of each new key.
+        self, keys: list[str], groups: Ints, alerts: Alerts, budget: int, dismissed: Collection[str]
+    ) -> Ints:
+        """Open incidents in the order of the alerts. Returns the first alert that counts, by key.
 
         Past the budget the bar rises, so their number is bounded and a grave one still gets in.
         """
         margins = alerts.strengths
         if alerts.model.flows:
-            margins = margins / np.where(alerts.signs.is_null(), _BAR_WITHOUT, _BAR_WITH_SIGN)
-        days = np.where(alerts.clock > 0, alerts.clock // DAY, alerts.rows // ROWS_A_DAY)
-        waiting = np.flatnonzero((margins >= 1) & ~keys.is_in([*self._open]).to_numpy())
-        starts = {}
-        for alert, key in zip(waiting.tolist(), keys.gather(waiting).to_list(), strict=True):
-            if key in starts:
+            margins = margins / np.where(alerts.signs, _BAR_WITH_SIGN, _BAR_WITHOUT)
+        starts = np.zeros(len(keys), np.int64)
+        shut = np.array([key not in self._open for key in keys])
+        waiting = np.flatnonzero((margins >= 1) & shut[groups])
+        for alert, group in zip(waiting.tolist(), groups[waiting].tolist(), strict=True):
+            if (key := keys[group]) in self._open:
                 continue
-            if days[alert] != self._day:
-                self._day, self._opened_today = int(days[alert]), 0
+            clock = float(alerts.clock[alert])
+            day = int(clock // DAY if clock else alerts.rows[alert] // ROWS_A_DAY)
+            if day != self._day:
+                self._day, self._opened_today = day, 0
             if margins[alert] >= _DEARER ** max(self._opened_today - budget, 0):
-                case = self._twin(key, alerts.clock[alert], dismissed) or Case(key, alerts, alert)
+                case = self._twin(key, clock, dismissed) or Case(key, alerts, alert)
                 self._opened_today += case.id not in self.cases
-                self.cases[case.id], self._open[key], starts[key] = case, case.id, alert
+                self.cases[case.id], self._open[key], starts[group] = case, case.id, alert
         return starts
 
     def _twin(self, key: str, clock: float, dismissed: Collection[str]) -> Case | None:

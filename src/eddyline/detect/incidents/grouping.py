@@ -1,51 +1,68 @@
 """Which alerts belong together. Those with the same key make one incident."""
 
-import polars as pl
+import numpy as np
 
 from eddyline.archive import storable
-from eddyline.cluster import CDBDStream
 from eddyline.detect.anchors import micro_clusters
 from eddyline.detect.context import SIGNS
 from eddyline.detect.incidents.alerts import Alerts
-from eddyline.detect.incidents.case import ROWS_A_DAY
+from eddyline.detect.volume import SLOTS
+from eddyline.kernels.arrays import Ints
+from eddyline.kernels.equal_rows import group_equal_rows
 
-_SRC, _DST = pl.col("src_ip").fill_null(""), pl.col("dst_ip").fill_null("")
-_KEYS = {
-    "source": pl.format("source {}", _SRC),
-    "pair": pl.format("pair {} {}", _SRC, _DST),
-    "victim": pl.format("victim {}", _DST),
+_SHARED = {  # whether the records of one incident share their source, destination and port
+    "service": (False, True, True),
+    "source": (True, False, False),
+    "pair": (True, True, False),
+    "victim": (False, True, False),
 }
-_SUBJECTS = {name: sign.subject for name, sign in SIGNS.items()}
+_SUBJECTS, _MASKS = list(_SHARED), np.array(list(_SHARED.values()))
+_SUBJECT_OF_SIGN = np.array([0, *(_SUBJECTS.index(s.subject) for s in SIGNS.values())], np.uint64)
 _CLUSTERS = 256
-_BREADTH = 2  # the radius of a cluster of alerts, in thresholds
+_BREADTH = 1.4  # the radius of a cluster of alerts, in thresholds
+
+Groups = tuple[list[str], Ints]  # the different keys, and each alert's place among them
 
 
-@storable("grouping")
-class Grouping:
-    def __init__(self) -> None:
-        self._clusters: CDBDStream | None = None
-
-    def keys(self, alerts: Alerts) -> pl.Series:
-        """For flows, the strongest sign says whose records belong together; with none, they are
-        those to one service. Other records are grouped by cluster."""
-        if alerts.model.flows:
-            return _flow_keys(alerts.records, alerts.signs)
-        if self._clusters is None:
-            radius = _BREADTH * alerts.model.threshold.base
-            self._clusters = micro_clusters(radius, _CLUSTERS, ROWS_A_DAY)
-        return pl.Series(self._clusters.absorb(alerts.points).ids).cast(pl.String)
+def by_subject(alerts: Alerts) -> Groups:
+    """A flow's strongest sign says whose records belong together. With none, they are those to one
+    service."""
+    subjects, known = _SUBJECT_OF_SIGN[alerts.signs], "dst_port" in alerts.numbers
+    ports = alerts.column("dst_port", slice(None)) if known else np.zeros(len(subjects))
+    fields = np.column_stack([subjects, *alerts.addresses.values(), ports.view(np.uint64)])
+    fields[:, 1:] *= _MASKS[subjects]
+    firsts, places = group_equal_rows(fields)
+    groups = fields[firsts].tolist()
+    return [
+        f"{_SUBJECTS[kind]} {src:x} {dst:x} {port:x}" for kind, src, dst, port in groups
+    ], places
 
 
 def are_twins(key: str, other: str) -> bool:
     """Whether one is a source, and the other a pair with that source."""
-    pair, source = sorted((key, other))
-    return source.startswith("source ") and pair.startswith(f"pair {source[len('source ') :]} ")
+    pair, source = sorted((key.split(), other.split()))
+    return (pair[0], source[0]) == ("pair", "source") and pair[1] == source[1]
 
 
-def _flow_keys(flows: pl.DataFrame, signs: pl.Series) -> pl.Series:
-    subjects = signs.replace_strict(_SUBJECTS, default="", return_dtype=pl.String)
-    port = pl.col("dst_port").fill_null(-1) if "dst_port" in flows else pl.lit(-1)
-    key = pl.format("service {} {}", _DST, port)
-    for subject, expression in _KEYS.items():
-        key = pl.when(subjects == subject).then(expression).otherwise(key)
-    return flows.select(key=key).to_series()
+@storable("alert-clusters")
+class AlertClusters:
+    """For records without addresses: clusters of the live micro-clusters that have had alerts."""
+
+    def __init__(self, threshold: float) -> None:
+        self._clusters = micro_clusters(_BREADTH * threshold, _CLUSTERS, np.inf)
+        self._owners = np.full(SLOTS, -1)  # (slots,) the micro-cluster that `_homes` speaks of
+        self._homes = np.zeros(SLOTS, np.int64)  # (slots,) its cluster
+
+    def group(self, alerts: Alerts) -> Groups:
+        surplus = alerts.judged.surplus
+        firsts, places = group_equal_rows(surplus.ids[alerts.places][:, None])
+        leaders = alerts.places[firsts]
+        ids, slots = surplus.ids[leaders], surplus.slots[leaders]
+        homes = self._homes[slots]
+        if (new := self._owners[slots] != ids).any():
+            homes[new] = self._clusters.absorb(alerts.judged.points[leaders[new]]).ids
+            np.maximum.at(self._owners, slots, ids)
+            alive = self._owners[slots] == ids
+            self._homes[slots[alive]] = homes[alive]
+        clusters, of_leader = np.unique(homes, return_inverse=True)
+        return [f"cluster {cluster}" for cluster in clusters], of_leader[places]

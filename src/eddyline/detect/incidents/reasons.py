@@ -33,7 +33,7 @@ class Explainer:
         order = np.argsort(-blame, kind="stable")[:_MOST]
         return [str(self._columns[i]) for i in order if blame[i] > _MINOR * blame.max()]
 
-    def evidence(self, record: dict[str, Any], point: Floats, sign: str | None) -> list[Evidence]:
+    def evidence(self, record: dict[str, Any], point: Floats, sign: str) -> list[Evidence]:
         """The `sign` that names the incident comes first."""
         alike = self._alike(point)
         columns = sorted(self.columns(point), key=lambda column: column != sign)

@@ -1,0 +1,133 @@
+"""What the detector takes, what it leaves out, and what it refuses."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from eddyline import Detector, InputError
+from eddyline.detect.settings import MEMBERS
+from tests.detect.traffic import alike, office, ordinary, run
+
+
+@pytest.mark.parametrize("convert", ["to_pandas", "to_arrow", "to_dicts"])
+def test_every_kind_of_table_gives_the_same_scores(convert):
+    records = ordinary(400).with_columns(pl.when(pl.col("sent") > 70).then("seconds"))
+    detector = Detector(warmup=300)
+    assert_frame_equal(
+        detector.process(getattr(records, convert)()), Detector(warmup=300).process(records)
+    )
+
+
+def test_a_square_array_is_read_by_rows():
+    records = ordinary(3).drop("service")
+    assert_frame_equal(Detector(warmup=3).process(records.to_numpy()), run(records)[1])
+
+
+def test_labels_and_identifiers_are_never_features():
+    records, random = ordinary(600), np.random.default_rng(0)
+    leaky = records.with_columns(
+        Label=random.integers(2, size=600),
+        attack_cat=random.choice(["a", "b"], 600),
+        uid=random.choice(["a", "b"], 600),
+        peer=random.choice(["10.0.0.1", "fe80::1"], 600),
+        token=random.random(600).astype(str),
+        counter=np.arange(600),
+        secret=random.random(600),
+    )
+    detector, scores = run(leaky, detector=Detector(ignore=["secret"]))
+    assert detector.features == records.columns
+    assert_frame_equal(scores, run(records)[1])
+
+
+def test_a_flow_log_is_judged_without_its_labels():
+    flows = office()[1][:6000]
+    assert_frame_equal(run(flows)[1], run(flows.drop("label", "uid", "src_port"))[1])
+
+
+def test_a_column_may_show_its_type_late():
+    rows = [{"size": size, "service": None if size < 3 else "dns"} for size in (1, 2, 5, 4, 1)]
+    detector = Detector(warmup=4)
+    singly = pl.concat(detector.process([row]) for row in rows)
+    assert_frame_equal(singly, Detector(warmup=4).process(rows))
+
+
+@pytest.mark.parametrize("warmup", [100, 1000])
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda f: f.with_columns(f["sent"].clone().scatter(7, np.nan)), "row 7 .* nan in 'sent'"),
+        (lambda f: f.with_columns(seconds=-np.inf), "row 0 .* -inf in 'seconds'"),
+        (lambda f: f.drop("received"), "'received' is missing"),
+        (lambda f: f.with_columns(sent=pl.lit("many")), "'sent' holds String"),
+        (lambda f: np.ones(5), "two dimensions"),
+        (lambda f: object(), "not a table"),
+    ],
+)
+def test_a_refused_batch_leaves_no_trace(damage, message, warmup):
+    records, detector = ordinary(1200), Detector(warmup=warmup)
+    first = detector.process(records[:200])
+    with pytest.raises(InputError, match=message):
+        detector.process(damage(records[200:300]))
+    scores = pl.concat([first, detector.process(records[200:])])
+    assert_frame_equal(scores, Detector(warmup=warmup).process(records))
+
+
+def test_a_refused_baseline_leaves_the_old_one():
+    detector = Detector().fit(ordinary(300))
+    before = detector.score(alike(2))
+    for unusable in (ordinary(0), ordinary(9).with_columns(sent=np.nan), {"label": [0, 1]}):
+        with pytest.raises(InputError):
+            detector.fit(unusable)
+    assert (detector.score(alike(2)) == before).all()
+
+
+def test_a_misspelt_ignored_column_is_refused():
+    with pytest.raises(InputError, match=r"cannot ignore 'snet'.*'sent'"):
+        Detector(ignore="snet").process(ordinary(5))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"warmup": 0}, {"warmup": 1.5}, {"budget": True}, {"theta": 2}, {"lambda_": 4}),
+        *({"members": []}, {"members": ["forest"]}, {"home_net": "office"}, {"ignore": [1]}),
+    ],
+)
+def test_bad_settings_are_refused(settings):
+    with pytest.raises(InputError):
+        Detector(**settings)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 7, 10_000])
+def test_identical_rows_and_extremes_get_finite_scores(rows):
+    detector, scores = run(pl.DataFrame({"a": [3.0] * rows, "b": [0] * rows, "c": ["x"] * rows}))
+    extreme = detector.process(pd.DataFrame({"a": [1.7e308, -1e-320], "b": [0, None], "c": "y"}))
+    assert not scores["alert"].any()
+    assert extreme["alert"].all()
+    assert extreme["score"].is_finite().all()
+    assert detector.incidents()[0].to_json()
+
+
+@pytest.mark.parametrize("members", [*([name] for name in MEMBERS), MEMBERS])
+def test_any_members_tell_a_far_record_from_ordinary_ones(members):
+    detector = Detector(members=members).fit(ordinary(2000))
+    scores = detector.process(pl.concat([ordinary(500, seed=1), alike(1)]))
+    assert scores.row(-1, named=True)["votes"] == len(members)
+    assert scores["alert"][-1]
+    assert scores["alert"].mean() < 0.03
+
+
+def test_theta_and_lambda_are_the_papers():
+    def outcome(**settings):
+        detector = Detector(members=["dbscan", "kmeans"], **settings).fit(ordinary(2000))
+        return detector.process(ordinary(2000, seed=1).filter(service="smtp"))["votes"].min()
+
+    assert outcome(theta=0.05) == 0
+    assert outcome(theta=0.2) == 1  # a tenth of the traffic is too small a cluster
+
+    records = ordinary(3000, seed=1).with_columns(pl.col("sent") * 3)
+    lenient, strict = (Detector(lambda_=n).fit(ordinary(2000)).process(records) for n in (0, 3))
+    assert (strict["alert"] == (lenient["alert"] & (lenient["votes"] > 3))).all()
+    assert 0 < strict["alert"].sum() < lenient["alert"].sum()
