@@ -50,7 +50,7 @@ def test_an_incident_survives_json(attacked):
 
 
 def test_a_rule_covers_every_record_of_its_incident():
-    attack = alike(300).with_columns(pl.col("sent") * np.geomspace(1, 5, 300), received=None)
+    attack = alike(300).with_columns(pl.col("sent") * np.geomspace(1, 30, 300), received=None)
     detector = Detector().fit(ordinary(3000))
     assert detector.process(attack)["alert"].all()
     (incident,) = detector.incidents()

@@ -29,7 +29,7 @@ class Docket:
         self.evictions = 0
         self.cases: dict[str, Case] = {}  # by id, oldest first
         self._open: dict[str, str] = {}  # key -> id; several keys may lead to one
-        self._clusters: AlertClusters | None = None
+        self._clusters = AlertClusters()
         self._day, self._opened_today = 0, 0
 
     def enter(self, alerts: Alerts, budget: int, dismissed: Collection[str]) -> None:
@@ -39,7 +39,6 @@ class Docket:
         if alerts.model.flows:
             keys, groups = by_subject(alerts)
         else:
-            self._clusters = self._clusters or AlertClusters(alerts.model.threshold.base)
             keys, groups = self._clusters.group(alerts)
         starts = self._open_cases(keys, groups, alerts, budget, dismissed)
         owners = [self._open.get(key) for key in keys]
@@ -65,7 +64,7 @@ class Docket:
         for case in self.cases.values():
             case.explain(model)
         if not model.flows:
-            self._clusters, self._open = None, {}
+            self._clusters, self._open = AlertClusters(), {}
 
     def listed(self, budget: int) -> list[Case]:
         """The most severe of each day, up to the budget; the most severe first."""

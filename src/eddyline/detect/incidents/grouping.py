@@ -19,7 +19,7 @@ _SHARED = {  # whether the records of one incident share their source, destinati
 _SUBJECTS, _MASKS = list(_SHARED), np.array(list(_SHARED.values()))
 _SUBJECT_OF_SIGN = np.array([0, *(_SUBJECTS.index(s.subject) for s in SIGNS.values())], np.uint64)
 _CLUSTERS = 256
-_BREADTH = 1.4  # the radius of a cluster of alerts, in thresholds
+_BREADTH = 1.2  # the radius of a cluster of alerts
 
 Groups = tuple[list[str], Ints]  # the different keys, and each alert's place among them
 
@@ -46,10 +46,13 @@ def are_twins(key: str, other: str) -> bool:
 
 @storable("alert-clusters")
 class AlertClusters:
-    """For records without addresses: clusters of the live micro-clusters that have had alerts."""
+    """For records without addresses: clusters of the live micro-clusters that have had alerts.
 
-    def __init__(self, threshold: float) -> None:
-        self._clusters = micro_clusters(_BREADTH * threshold, _CLUSTERS, np.inf)
+    Their distance from the usual record is taken in logarithms, so an attack that grows stays one.
+    """
+
+    def __init__(self) -> None:
+        self._clusters = micro_clusters(_BREADTH, _CLUSTERS, np.inf)
         self._owners = np.full(SLOTS, -1)  # (slots,) the micro-cluster that `_homes` speaks of
         self._homes = np.zeros(SLOTS, np.int64)  # (slots,) its cluster
 
@@ -60,7 +63,9 @@ class AlertClusters:
         ids, slots = surplus.ids[leaders], surplus.slots[leaders]
         homes = self._homes[slots]
         if (new := self._owners[slots] != ids).any():
-            homes[new] = self._clusters.absorb(alerts.judged.points[leaders[new]]).ids
+            points = alerts.judged.points[leaders[new]]
+            lengths = np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-9)
+            homes[new] = self._clusters.absorb(points / lengths * np.log1p(lengths)).ids
             np.maximum.at(self._owners, slots, ids)
             alive = self._owners[slots] == ids
             self._homes[slots[alive]] = homes[alive]
