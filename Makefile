@@ -7,7 +7,7 @@ demo: .venv/product
 	$(BIN)/eddyline demo
 
 test: .venv/tools
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadgroup
 
 lint: .venv/tools
 	$(BIN)/ruff check .
