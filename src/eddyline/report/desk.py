@@ -56,7 +56,8 @@ class Desk:
 
     def piles(self, query: Query) -> dict[Pile, int]:
         judged = self.store.incidents.counts("verdict", query)
-        allowed = self.store.incidents.count(self._within("allowed", query))
+        hidden = self._within("allowed", query)
+        allowed = self.store.incidents.count(hidden) if hidden.among else 0
         return {
             "open": judged.get("none", 0) - allowed,
             "malicious": judged.get("malicious", 0),

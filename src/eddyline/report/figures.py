@@ -108,20 +108,19 @@ def strip(evidence: Evidence) -> Strip | None:
 
 
 def captions(clusters: Sequence[Cluster]) -> list[tuple[float, float, str]]:
-    """Where the map names its clusters: the heaviest first, and none on top of another."""
-    placed: list[tuple[float, float, str]] = []
+    """Where the map names its clusters: above or below, the heaviest first, covering nothing."""
+    taken = [(x, y, radius, radius) for cluster in clusters for x, y, radius in cluster.dots]
+    placed: dict[str, tuple[float, float, str]] = {}
     for cluster in clusters:
         name = cluster.name[:48]
         across, down, radii = np.array(cluster.dots).T
-        x = inside(float(np.median(across)), name)
-        for y in ((down - radii).min() - 6, (down + radii).max() + 15):
-            if not any(
-                name == other
-                or (abs(y - y2) < 16 and abs(x - x2) < _half_width(name) + _half_width(other))
-                for x2, y2, other in placed
-            ):
-                placed.append((x, y, name))
-    return placed
+        x, half = inside(float(np.median(across)), name), _half_width(name)
+        for y in ((down - radii).min() - 11, (down + radii).max() + 11):
+            covers = (abs(x - a) < half + w and abs(y - b) < 8 + h for a, b, w, h in taken)
+            if name not in placed and not any(covers):
+                placed[name] = x, y + 5, name  # text stands on its baseline
+                taken.append((x, y, half, 8))
+    return list(placed.values())
 
 
 def inside(x: float, text: str) -> float:

@@ -152,7 +152,8 @@ def _conditions(query: Query) -> tuple[str, list[object]]:
         "last_seen >= ?": query.since,
         "first_seen <= ?": query.until,
         f"{_VERDICT} = ?": query.verdict,
-        "id IN (SELECT value FROM json_each(?))": _array(query.among),
+        # With the plus, SQLite does not look up every pair of an id and an address's incident.
+        "+id IN (SELECT value FROM json_each(?))": _array(query.among),
         "id NOT IN (SELECT value FROM json_each(?))": _array(query.without),
         "changed > ?": query.changed_after,
     }

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
 from eddyline.detect.model import Model
 from eddyline.detect.overview.rules import names_of
@@ -90,7 +91,8 @@ class Chart:
 def _layout(centres: Floats) -> NDArray[np.complex128]:
     if len(centres) > _PERPLEXITY and centres.shape[1] > 1:
         tsne = TSNE(perplexity=_PERPLEXITY, max_iter=300, angle=0.8, random_state=0)
-        flat = tsne.fit_transform(centres).astype(float)
+        with threadpool_limits(1):  # more threads spin idly beside a running detector
+            flat = tsne.fit_transform(centres).astype(float)
     else:  # the two principal components
         padded = np.pad(centres - centres.mean(axis=0), ((0, 0), (0, 1)))
         flat = padded @ np.linalg.svd(padded)[2][:2].T
