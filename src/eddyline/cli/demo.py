@@ -1,5 +1,6 @@
 """eddyline demo"""
 
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -8,6 +9,9 @@ from typer import Option
 
 from eddyline.cli import options
 from eddyline.cli.detect import detect
+from eddyline.cli.report import report as write_report
+
+_REPORT = Path("eddyline-demo.html")
 
 
 def demo(
@@ -17,23 +21,43 @@ def demo(
     log: Annotated[
         Path | None, Option(metavar="FILE", help="Keep the Zeek log, with labels, in a new file.")
     ] = None,
+    report: Annotated[Path, Option(metavar="FILE.html", help="The report.")] = _REPORT,
+    state: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep the state in a new folder, to try serve on.")
+    ] = None,
     scores: options.Scores = None,
     incidents: options.Incidents = None,
 ) -> None:
-    """Generate an office's Zeek log with attacks in it, and run the detector on that."""
+    """Generate an office's Zeek log with attacks in it, run the detector, and write a report."""
     from eddyline.cli.terminal import out, say
     from eddyline.errors import InputError
+    from eddyline.report.offline import require_report_path
     from eddyline.simulate import Office, write_zeek
 
-    if log and log.exists():
-        raise InputError(f"{log} exists already")
+    for path in (log, state):
+        if path and path.exists():
+            raise InputError(f"{path} exists already")
+    require_report_path(report)
     office = Office(hosts, days, seed)
     say(f"Generating {days:g} days of an office with {hosts} workstations")
     with TemporaryDirectory() as folder:
-        log = log or Path(folder, "conn.log")
+        log, state = log or Path(folder, "conn.log"), state or Path(folder, "state")
         write_zeek(office.batches(), log, labels=True)
-        detect([str(log)], scores=scores, incidents=incidents)
-    out.print("The attacks that were planted, of which the detector was told nothing:")
-    for attack in office.attacks:
-        source, target = attack.attacker or "many hosts", attack.victim or "many hosts"
-        out.print(f"  {attack.kind:18} from {source} to {target}")
+        warmup = _warmup(map(len, office.batches()))
+        detect([str(log)], warmup=warmup, scores=scores, incidents=incidents, state=state)
+        out.print("The attacks that were planted, of which the detector was told nothing:")
+        for attack in office.attacks:
+            source, target = attack.attacker or "many hosts", attack.victim or "many hosts"
+            out.print(f"  {attack.kind:18} from {source} to {target}")
+        write_report(state, report)
+
+
+def _warmup(batches: Iterable[int]) -> int:
+    """The usual one, or all of a shorter log: with a state, the end of input does not end it."""
+    from eddyline.detect.settings import Settings
+
+    records = 0
+    for size in batches:
+        if (records := records + size) >= Settings.warmup:
+            return Settings.warmup
+    return max(records, 1)
