@@ -1,0 +1,1 @@
+from tests.report.states import state, store  # noqa: F401
