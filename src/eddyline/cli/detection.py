@@ -1,9 +1,10 @@
 """What the commands that run a detector share: setting it up, and showing its results."""
 
 import dataclasses
+import math
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
@@ -58,6 +59,19 @@ def narrated(scores: Iterable[pl.DataFrame], detector: Detector) -> Iterator[pl.
                 say("The warm-up is over")
                 warming = False
             yield batch
+
+
+def now_and_then(verb: str) -> Callable[[object], None]:
+    """Says the first thing it is told in each minute."""
+    told = -math.inf
+
+    def tell(what: object) -> None:
+        nonlocal told
+        if time.monotonic() > told + 60:
+            told = time.monotonic()
+            say(f"{verb} {what}")
+
+    return tell
 
 
 def summarised(

@@ -70,7 +70,7 @@ def _loop(job: Job, config: Config, stack: ExitStack) -> list[Incident]:
     store = stack.enter_context(Store(folder, create=True))
     store.claim()
     detector = resumed(store, config.settings)
-    position, ours = store.note("position") or {}, [folder, *_outputs(job, config)]
+    position, ours = store.note("position") or {}, [*store.files, *_outputs(job, config)]
     source = open_source(
         job.inputs, job.format, config, position, say, follow=job.follow, ours=ours
     )
@@ -90,6 +90,8 @@ def _loop(job: Job, config: Config, stack: ExitStack) -> list[Incident]:
             if job.incidents and (changed or not job.incidents.exists()):
                 detection.write_incidents(_stored(store), job.incidents)
 
+    if job.follow:
+        source.ledger.on_reject = detection.now_and_then("rejected")
     loop = Loop(source, State(store, detector, config), config, notes, say, on_commit)
     if config.metrics:
         say(f"Metrics are at {stack.enter_context(serving_metrics(config.metrics, loop))}")

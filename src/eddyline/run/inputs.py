@@ -33,7 +33,7 @@ def open_source(
     """`position` is an earlier source's, and `ours` are the paths that this run writes to."""
 
     def is_ours(file: Path) -> bool:
-        return any(file.resolve().is_relative_to(path.resolve()) for path in ours)
+        return file.resolve() in map(Path.resolve, ours)
 
     paths = list(map(Path, inputs))
     piped = [path == STDIN or path.is_fifo() or path.is_char_device() for path in paths]

@@ -21,12 +21,14 @@ _LAST_DELIVERIES = 10.0  # seconds
 
 @dataclass
 class Pulse:
-    """Times by the wall clock, for the metrics and the notice of silence."""
+    """How things stood after the latest batch. Other threads read this, and not the detector."""
 
-    committed: float = field(default_factory=time.time)
+    committed: float = field(default_factory=time.time)  # by the wall clock
     heard: float = field(default_factory=time.time)  # when a record last came
     newest: float | None = None  # that record's own time
     silent: bool = False
+    warmup: float = 0.0  # the share that is done
+    evictions: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass
@@ -45,6 +47,7 @@ class Loop:
         self._dirty, self._urgent = True, False
         self._alerts_seen = self.state.alerts
         self._committed, self._cost = time.monotonic(), 0.0
+        self._take_pulse()
 
     def scores(self, stop: threading.Event, finish: bool) -> Iterator[pl.DataFrame]:
         """Run until the source ends or `stop` is set. A commit may follow each batch, so the caller
@@ -62,6 +65,7 @@ class Loop:
                 if len(records):
                     self._dirty = True
                     yield self.state.process(records)
+                self._take_pulse()
                 if stop.is_set():
                     break
                 if time.monotonic() >= look:
@@ -85,6 +89,11 @@ class Loop:
         elif not pulse.silent and now - pulse.heard > self.config.silence_seconds:
             pulse.silent = True
             self.notify(f"no record for {now - pulse.heard:,.0f} s: the sensor may be silent")
+
+    def _take_pulse(self) -> None:
+        detector = self.state.detector
+        self.pulse.warmup = 1.0 if detector.model else detector.held / detector.settings.warmup
+        self.pulse.evictions = detector.evictions
 
     def _look(self) -> None:
         if self.state.take_up_requests():

@@ -47,7 +47,6 @@ class _Collector:
 
         loop, now = self._loop, time.time()
         detector, ledger, pulse = loop.state.detector, loop.source.ledger, loop.pulse
-        learning = math.isinf(detector.threshold)
         counters = {
             "records": ("Records scored, over the life of the state.", detector.rows),
             "alerts": ("Records that alerted, over the life of the state.", loop.state.alerts),
@@ -55,10 +54,7 @@ class _Collector:
             "skipped": ("Records that were not flows, in this run.", ledger.skipped),
         }
         gauges = {
-            "warmup_ratio": (
-                "How much of the warm-up is done.",
-                detector.held / detector.settings.warmup if learning else 1,
-            ),
+            "warmup_ratio": ("How much of the warm-up is done.", pulse.warmup),
             "lag_seconds": (
                 "From the latest record's own time to when it was read.",
                 math.nan if pulse.newest is None else pulse.heard - pulse.newest,
@@ -72,7 +68,7 @@ class _Collector:
                 yield family(f"eddyline_{name}", meaning, value)
 
         evictions = Counter("eddyline_evictions", "Entries that made room.", labels=["table"])
-        for table, count in detector.evictions.items():
+        for table, count in pulse.evictions.items():
             evictions.add_metric([table], count)
         yield evictions
 

@@ -48,7 +48,7 @@ class State:
 
     def process(self, records: pl.DataFrame) -> pl.DataFrame:
         scores = self.detector.process(records)
-        if "ts" in records and records["ts"].dtype == pl.Float64:
+        if "src_ip" in records and records.schema.get("ts") == pl.Float64:
             self._times.append(records["ts"])
         return self._counted(scores)
 

@@ -66,6 +66,11 @@ class Store:
         with self._cleanup:
             self._database.close()
 
+    @property
+    def files(self) -> list[Path]:
+        """The database, and the logs that SQLite keeps beside it."""
+        return [Path(f"{self._database.path}{suffix}") for suffix in ("", "-wal", "-shm")]
+
     def claim(self) -> None:
         """Become the folder's one detector until closed, and check the file for damage."""
         descriptor = os.open(self.folder, os.O_RDONLY)

@@ -144,8 +144,7 @@ class TopicReader:
         while self._unparsed and self._unparsed[0][0] <= lines:
             _, message = self._unparsed.popleft()
             self._done[message.partition] = message.offset + 1
-        if len(batch):
-            self._header = self._parser.header
+        self._header = self._parser.header or self._header
         return batch
 
     def _troubled(self, message: str) -> None:

@@ -16,8 +16,11 @@ _OVERLAP = 512
 _BINARY = (streams.ZIP, parquet.MAGIC, *capture.MAGICS)
 
 
-class OverwrittenError(Exception):
+class OverwrittenError(OSError):
     """The file no longer holds what was read from it."""
+
+    def __init__(self) -> None:
+        super().__init__("was rewritten while it was being read; a live log needs --follow")
 
 
 class Content:

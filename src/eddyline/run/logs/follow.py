@@ -22,7 +22,7 @@ from eddyline.run.logs.tail import Reading, Tail
 from eddyline.run.source import PAUSE, QUIET, Batches, Notify
 
 _MOST_OPEN = 64
-_SCAN = 0.2  # seconds between listings, or ten times what one takes
+_SCAN, _SCAN_REST = 0.2, 10  # seconds between listings, or so many times what one takes
 _RETRY = 60  # seconds before a file that could not be read is tried again
 _LINGER, _IDLE = 60, 3600  # seconds without a write that close a rotated log, and any other
 
@@ -65,7 +65,7 @@ class Follower:
                     found, before = [], self.ledger.records
                     if (began := time.monotonic()) >= due:
                         changed = self._changed()
-                        due = began + max(_SCAN, 10 * (time.monotonic() - began))
+                        due = began + max(_SCAN, _SCAN_REST * (time.monotonic() - began))
                         found = self._in_order(changed)
                     yield from self._read_open()
                     for log in found:
@@ -171,6 +171,7 @@ class Follower:
                 self._settled[inode] = _version(tail.stat)
                 yield from tail.finish()
         except InputError as error:
+            self._settled[inode] = _version(tail.stat)
             self._refuse(inode, tail.log.path, error)
         finally:
             if not keep:

@@ -6,11 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from eddyline.errors import InputError
 from eddyline.formats import FlowReader, streams
 from eddyline.formats.files import blame, name_of
 from eddyline.run.logs.bookmarks import require_room
-from eddyline.run.logs.content import Log, OverwrittenError, identify
+from eddyline.run.logs.content import Log, identify
 from eddyline.run.logs.tail import Reading, Tail
 from eddyline.run.source import Batches
 
@@ -43,8 +42,6 @@ class Logs:
         with closing(Tail(log, self._reading)) as tail:
             try:
                 yield from tail.read()
-            except OverwrittenError:
-                raise InputError("changed as it was read; a live log needs --follow") from None
             except streams.DAMAGE as damage:
                 yield from tail.finish(damage)
             else:

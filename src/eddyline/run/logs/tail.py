@@ -100,6 +100,7 @@ class Tail:
             self._advance(Bookmark(self._parser.lines))
             yield frame
         if self._parser.lines > max(before, self._parser.skip):
+            self._reading.header = self._reading.header or self._parser.header
             self._advance(Bookmark(self._parser.lines))
 
     def _skip_to_bookmark(self) -> None:

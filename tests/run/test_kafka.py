@@ -1,0 +1,149 @@
+"""Against librdkafka's mock cluster, or the broker that EDDYLINE_TEST_KAFKA=HOST:PORT names."""
+
+import json
+import os
+import socket
+import sys
+import uuid
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import pytest
+
+from eddyline import InputError
+from eddyline.formats.request import Request
+from eddyline.run.kafka import source
+from eddyline.run.kafka.client import Topic
+from eddyline.run.kafka.merge import Merge, Message
+from eddyline.run.kafka.source import TopicReader
+
+kafka = pytest.importorskip("confluent_kafka")
+KEPT = "--state", "state", "--scores", "s.csv", "--incidents", "i.jsonl"
+
+
+class Cluster:
+    def __init__(self):
+        real = os.environ.get("EDDYLINE_TEST_KAFKA")
+        settings = {"bootstrap.servers": real} if real else {"test.mock.num.brokers": 1}
+        self.producer = kafka.Producer(settings | {"log_level": 0})
+        [broker, *_] = self.producer.list_topics(timeout=30).brokers.values()
+        self.address = f"{broker.host}:{broker.port}"
+
+    def topic(self):
+        name = f"eddyline-test-{uuid.uuid4().hex}"
+        while not self.partitions(name):
+            pass
+        return name, f"kafka://{self.address}/{name}"
+
+    def partitions(self, topic):
+        return len(self.producer.list_topics(topic, 30).topics[topic].partitions)
+
+    def send(self, topic, texts, partitions=1):
+        for number, text in enumerate(texts):
+            self.producer.produce(topic, text, partition=number % partitions, timestamp=number + 1)
+        assert not self.producer.flush(30)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    return Cluster()
+
+
+def reader(url, position, notices, follows=False):
+    return TopicReader(Topic.at(url, {}), Request(), position, notices.append, follows)
+
+
+def uids(batches):
+    return [uid for records in batches if len(records) for uid in records["uid"]]
+
+
+def test_one_partition_in_several_runs_equals_the_file(cluster, log, detect, unbroken):
+    name, url = cluster.topic()
+    for texts in [log.header, *log.lines[:3000]], [], log.lines[3000:]:
+        cluster.send(name, map(bytes.rstrip, texts))
+        detect(url, *KEPT)
+    assert (Path("s.csv").read_text(), Path("i.jsonl").read_text()) == unbroken
+
+
+def test_each_record_counts_once_wherever_the_reader_is_stopped(cluster, monkeypatch):
+    monkeypatch.setattr(source, "_BATCH", 100)
+    name, url = cluster.topic()
+    flow = {"ts": 1.5, "id.orig_h": "10.0.0.1", "id.resp_h": "10.0.0.2", "conn_state": "SF"}
+    texts = [json.dumps(flow | {"uid": f"C{number:04}"}) for number in range(2000)]
+    cluster.send(name, [*texts, None, b"\xff{"], cluster.partitions(name))
+    position, seen = {}, []
+    for _ in range(2):
+        with closing((topic := reader(url, position, [])).batches()) as batches:
+            seen += uids(islice(filter(len, batches), 1))
+            position = json.loads(json.dumps(topic.position()))
+    assert 0 < len(seen) < 2000
+    seen += uids(reader(url, position, []).batches())
+    assert sorted(seen) == [f"C{number:04}" for number in range(2000)]
+
+
+def test_a_header_that_came_alone_outlasts_a_restart(cluster, log):
+    name, url = cluster.topic()
+    cluster.send(name, [log.header])
+    with closing((topic := reader(url, {}, [], follows=True)).batches()) as batches:
+        next(_ for _ in batches if topic.ledger.framing)
+    cluster.send(name, log.lines[:5])
+    assert uids(reader(url, topic.position(), []).batches()) == log.uids[:5]
+
+
+def test_partitions_merge_by_time_but_keep_their_own_order():
+    merge = Merge()
+    merge.behind |= {0, 1}
+    for offset, time in enumerate([1, 5, 4, 9]):
+        merge.add(Message(time, 0, offset, b""))
+    assert not list(merge.release(everything=False))
+    merge.add(Message(6, 1, 0, b""))
+    assert [message.time for message in merge.release(everything=False)] == [1, 5, 4, 6]
+    merge.behind.discard(1)
+    assert [message.time for message in merge.release(everything=False)] == [9]
+
+
+def test_offsets_that_the_topic_no_longer_has_are_reported(cluster, log):
+    name, url = cluster.topic()
+    cluster.send(name, [log.text(0, 5)])
+    position = {f"topic {name}": {"offsets": {"0": 70}}}
+    assert uids(reader(url, position, notices := []).batches()) == log.uids[:5]
+    assert ["offsets 1 to 69 of partition 0 are gone" in notice for notice in notices] == [True]
+
+
+def test_incidents_reach_a_topic_under_their_ids(cluster, log, detect, unbroken):
+    name, url = cluster.topic()
+    Path("conn.log").write_bytes(log.text())
+    Path("c.toml").write_text(f'kafka.sasl.password = "hush"\n[outputs.bus]\nto = "{url}"')
+    detect("conn.log", "--state", "state", "--config", "c.toml")
+    expected = {json.loads(line)["id"]: line for line in unbroken[1].splitlines()}
+    settings = {"bootstrap.servers": cluster.address, "group.id": "test"}
+    with closing(kafka.Consumer(settings)) as consumer:
+        consumer.assign([kafka.TopicPartition(name, p, 0) for p in range(cluster.partitions(name))])
+        found = consumer.consume(len(expected), 30)
+    assert {message.key().decode(): message.value().decode() for message in found} == expected
+    assert b"hush" not in Path("state/state.sqlite").read_bytes()
+
+
+def test_a_broker_that_is_down_is_an_error(detect, monkeypatch):
+    monkeypatch.setattr(source, "PATIENCE", 0.3)
+    monkeypatch.setattr(source, "_ANSWER", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match=r"/flows: .*(refused|down)"):
+            detect(f"kafka://127.0.0.1:{deaf.getsockname()[1]}/flows")
+
+
+def test_settings_pass_through_and_secrets_stay_out_of_errors(cluster, detect):
+    Path("c.toml").write_text('[kafka]\nsasl.password = "hush"\n"security.protocol" = "hush"')
+    with pytest.raises(InputError, match=r'"\*\*\*" for .* "security.protocol"'):
+        detect(cluster.topic()[1], "--config", "c.toml")
+    with pytest.raises(InputError, match="credentials") as error:
+        detect(f"kafka://me:hush@{cluster.address}/flows")
+    assert "hush" not in str(error.value)
+
+
+def test_the_missing_extra_is_named(cluster, detect, monkeypatch):
+    monkeypatch.setitem(sys.modules, "confluent_kafka", None)
+    with pytest.raises(InputError, match=r'pip install "\.\[kafka\]"'):
+        detect(f"kafka://{cluster.address}/flows")

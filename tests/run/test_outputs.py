@@ -1,0 +1,93 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+
+from eddyline import Incident
+from eddyline.run.config import Output
+from eddyline.run.outputs.courier import Courier
+from eddyline.run.outputs.ecs import to_ecs
+from eddyline.run.outputs.sinks import Lines
+from eddyline.store import Store
+
+
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        if (status := self.server.answer(body)) == 200:
+            self.server.received.append((body, self.headers["Authorization"]))
+        self.send_response(status)
+        self.send_header("Location", "/login")
+        self.end_headers()
+
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server():
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        server.received, server.url = [], f"http://127.0.0.1:{server.server_port}/hook?key=hush"
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def incidents(unbroken):
+    return list(map(Incident.from_json, unbroken[1].splitlines()))
+
+
+@pytest.mark.parametrize("status", [503, 302])
+def test_an_output_that_is_down_loses_nothing(log, detect, unbroken, server, status):
+    Path("conn.log").write_bytes(log.text())
+    Path("c.toml").write_text(
+        f'[outputs.siem]\nto = "{server.url}"\nheaders.Authorization = "hush"\n'
+        '[outputs.archive]\nto = "events.jsonl"'
+    )
+    command = "conn.log", "--state", "state", "--config", "c.toml", "--scores", "s.csv"
+    server.answer = lambda body: status
+    said = detect(*command)
+    assert f"output siem is down (HTTP status {status})" in said
+    assert Path("s.csv").read_text() == unbroken[0]
+    assert set(Path("events.jsonl").read_text().splitlines()) >= set(unbroken[1].splitlines())
+    server.answer = lambda body: 200
+    said += detect(*command) + detect(*command)
+    assert sorted(server.received) == sorted((line, "hush") for line in unbroken[1].splitlines())
+    assert b"hush" not in said.encode() + Path("state/state.sqlite").read_bytes()
+
+
+def test_an_incident_that_is_refused_holds_up_no_other(incidents, server, eventually):
+    server.answer = lambda body: 400 if incidents[0].id in body else 200
+    with Store("state", create=True) as store:
+        store.outbox.put("siem", incidents)
+        (courier := Courier(Output("siem", server.url), store.folder, print)).start()
+        eventually(lambda: store.outbox.waiting() == {"siem": 1})
+        server.answer = lambda body: 200
+        eventually(lambda: not store.outbox.waiting())
+    courier.dismiss()
+    assert len(server.received) == len(incidents)
+
+
+def test_a_torn_line_does_not_spoil_the_next():
+    (path := Path("events.jsonl")).write_text('{"id": "to')
+    Lines(path).send("a", '{"id": "a"}')
+    assert path.read_text() == '{"id": "to\n{"id": "a"}\n'
+
+
+def test_the_common_schema(incidents):
+    fields = {"src": ["10.0.0.1"], "dst": ["::1", "printer", "10.0.0.2"], "first_seen": 86_400.5}
+    incident = Incident(**vars(incidents[0]) | fields)
+    document = json.loads(to_ecs(incident))
+    assert document["@timestamp"] == document["event"]["start"] == "1970-01-02T00:00:00.500Z"
+    assert (document["event"]["id"], document["event"]["kind"]) == (incident.id, "alert")
+    assert document["source"] == {"ip": "10.0.0.1"}
+    assert "destination" not in document
+    assert document["related"] == {"ip": ["10.0.0.1", "::1", "10.0.0.2"]}
+    assert "start" not in json.loads(to_ecs(Incident(**vars(incident) | {"timed": False})))["event"]
