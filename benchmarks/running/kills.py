@@ -28,8 +28,8 @@ def results(folder):
 
 
 def killed_round(log, folder, rng, most):
-    """The number of kills. Most come within a second of the first new scores, which is when the
-    first commit is being written, and the others at any moment of starting up."""
+    """The number of kills. Most come within a second of the first new scores, when
+    commits follow each other closely, and the others at any moment of starting up."""
     (config := folder / "config.toml").write_text("checkpoint_seconds = 0.01")
     (scores := folder / OUTPUTS[0]).touch()
     for kills in range(most + 1):

@@ -1,14 +1,18 @@
 """python -m benchmarks.running.soak: memory, state size and speed over a long stream.
 
-An office's Zeek log is piped to `eddyline detect --state`. Every tenth flow is turned into a probe
-from an address that is never seen again. At full size, each tenth of the stream is about a week.
+One `eddyline detect --follow --state` is given an office's Zeek log in ten rotations, each about a
+week at full size. Every tenth flow is turned into a probe from an address that is never seen again.
 """
 
 import argparse
-import subprocess
-import tempfile
+import re
 import time
+from itertools import groupby, islice
+from operator import itemgetter
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
+from tempfile import TemporaryDirectory
+from urllib.request import ProxyHandler, build_opener
 
 import polars as pl
 import psutil
@@ -38,39 +42,60 @@ def with_strangers(flows, first_row):
     )
 
 
-def watched(flows, detector, state):
-    """The stream, with a row of the table after each tenth."""
+def tenths(flows):
+    """Ten iterators of batches, each to be used up before the next is taken."""
+
+    def numbered():
+        sent = 0
+        for batch in Office(hosts=715, days=365).batches():
+            while len(batch):
+                tenth, done = divmod(sent, flows // 10)
+                part, batch = batch[: flows // 10 - done], batch[flows // 10 - done :]
+                yield tenth, with_strangers(part, sent)
+                sent += len(part)
+
+    for _, group in islice(groupby(numbered(), itemgetter(0)), 10):
+        yield map(itemgetter(1), group)
+
+
+def watch(detector, url, records):
+    """Seconds on the wall and on the CPU until so many are scored, and the most memory held."""
+    wall, cpu, peak = time.perf_counter(), sum(detector.cpu_times()[:2]), 0
+    while True:
+        peak = max(peak, detector.memory_info().rss)
+        with build_opener(ProxyHandler({})).open(url) as page:
+            if float(re.search(rb"\neddyline_records_total (.+)", page.read())[1]) == records:
+                return time.perf_counter() - wall, sum(detector.cpu_times()[:2]) - cpu, peak
+        time.sleep(0.25)
+
+
+def soak(flows, detector, logs, state):
+    url = next(line for line in detector.stderr if "/metrics" in line).split()[-1]
     print("| Tenth | Flows/s | Flows per CPU second | Peak memory | State |\n" + "|---" * 5 + "|")
-    sent, peak, rates = 0, 0, []
-    before = (0, time.perf_counter(), 0.0)
-    for batch in Office(hosts=715, days=365).batches():
-        yield with_strangers(batch := batch.head(flows - sent), sent)
-        sent, peak = sent + len(batch), max(peak, detector.memory_info().rss)
-        if sent >= flows * (len(rates) + 1) // 10:
-            now = sent, time.perf_counter(), sum(detector.cpu_times()[:2])
-            count, wall, cpu = (after - earlier for after, earlier in zip(now, before, strict=True))
-            size = sum(file.stat().st_size for file in state.glob("state.sqlite*"))
-            rates.append(count / cpu)
-            print(
-                f"| {len(rates)} | {count / wall:,.0f} | {count / cpu:,.0f} "
-                f"| {peak / 1e6:,.0f} MB | {size / 1e6:,.0f} MB |",
-                flush=True,
-            )
-            before, peak = now, 0
-        if sent == flows:
-            print(f"\nThe last tenth ran at {rates[-1] / rates[1]:.0%} of the second, by CPU time.")
-            return
+    size, rates = flows // 10, []
+    for number, batches in enumerate(tenths(flows), 1):
+        write_zeek(batches, draft := logs / ".draft")
+        draft.replace(logs / "conn.log")
+        wall, cpu, peak = watch(detector, url, number * size)
+        stored = sum(file.stat().st_size for file in state.iterdir())
+        rates.append(size / cpu)
+        speeds = f"{size / wall:,.0f} | {size / cpu:,.0f}"
+        print(f"| {number} | {speeds} | {peak / 1e6:.0f} MB | {stored / 1e6:.0f} MB |", flush=True)
+    print(f"\nThe last tenth ran at {rates[-1] / rates[1]:.0%} of the second, by CPU time.")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--flows", type=int, default=50_000_000)
     flows = parser.parse_args().flows
-    with tempfile.TemporaryDirectory() as folder:
-        command = [*DETECT, "-", "--state", folder]
-        with psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as detector:
-            write_zeek(watched(flows, detector, Path(folder)), f"/dev/fd/{detector.stdin.fileno()}")
-    raise SystemExit(detector.returncode)
+    with TemporaryDirectory() as logs, TemporaryDirectory() as state:
+        command = [*DETECT, logs, "--follow", "--state", state, "--metrics", "0"]
+        with psutil.Popen(command, stdout=DEVNULL, stderr=PIPE, text=True) as detector:
+            try:
+                soak(flows, detector, Path(logs), Path(state))
+            finally:
+                detector.terminate()
+                print(detector.stderr.read())
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from eddyline.run.logs.content import identify
 from eddyline.run.loop import Loop
 from eddyline.run.metrics import serving_metrics
 from eddyline.run.scores import ScoreFile
-from eddyline.run.state import State, resumed
+from eddyline.run.state import News, State, resumed
 from eddyline.store import Store
 
 
@@ -84,10 +84,10 @@ def _loop(job: Job, config: Config, stack: ExitStack) -> list[Incident]:
         marked = {"scores": writer.mark()} if isinstance(writer, ScoreFile) else {}
         return marked | {"position": position | source.position()}
 
-    def on_commit(opened: list[Incident], changed: bool) -> None:
+    def on_commit(news: News) -> None:
         if job.follow:
-            detection.announce(opened)
-            if job.incidents and (changed or not job.incidents.exists()):
+            detection.announce(news.opened)
+            if job.incidents and (news.changed or not job.incidents.exists()):
                 detection.write_incidents(_stored(store), job.incidents)
 
     if job.follow:

@@ -35,7 +35,7 @@ class Config:
     outputs: tuple[Output, ...] = ()
     metrics: str | None = None  # [HOST:]PORT
     retention_days: float = 90
-    checkpoint_seconds: float = 10
+    checkpoint_seconds: float = 60
     silence_seconds: float = 300
 
 

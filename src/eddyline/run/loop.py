@@ -1,5 +1,6 @@
 """Source, detector, store, outputs: the loop, and when it commits."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -8,14 +9,14 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from eddyline.detect.incidents.incident import Incident
 from eddyline.run.config import Config
 from eddyline.run.outputs.courier import Courier
 from eddyline.run.source import Notify, Source
-from eddyline.run.state import State
+from eddyline.run.state import News, State
 
-_DUTY = 0.04  # of the time may go to commits
+_DUTY = 0.04  # of the time may go to commits that come before `checkpoint_seconds` are up
 _LOOK = 0.5  # seconds between looks for verdicts and new incidents
+_SOON = 5.0  # seconds to the first commit, and to the next once an incident has grown
 _LAST_DELIVERIES = 10.0  # seconds
 
 
@@ -38,13 +39,13 @@ class Loop:
     config: Config
     notes: Callable[[], Mapping[str, object]]  # more to commit, such as the source's position
     notify: Notify
-    on_commit: Callable[[list[Incident], bool], None]  # the new incidents; whether any changed
+    on_commit: Callable[[News], None]
     pulse: Pulse = field(default_factory=Pulse)
 
     def __post_init__(self) -> None:
         folder = self.state.store.folder
         self._couriers = [Courier(output, folder, self.notify) for output in self.config.outputs]
-        self._dirty, self._urgent = True, False
+        self._due = math.inf  # of the next commit
         self._alerts_seen = self.state.alerts
         self._committed, self._cost = time.monotonic(), 0.0
         self._take_pulse()
@@ -58,12 +59,13 @@ class Loop:
         for courier in self._couriers:
             courier.start()
         self.state.take_up_requests()
+        self._commit_within(_SOON)
         look = time.monotonic() + _LOOK
         with closing(self.source.batches()) as batches:
             for records in batches:
                 self._listen(records)
                 if len(records):
-                    self._dirty = True
+                    self._commit_within(self.config.checkpoint_seconds)
                     yield self.state.process(records)
                 self._take_pulse()
                 if stop.is_set():
@@ -71,7 +73,7 @@ class Loop:
                 if time.monotonic() >= look:
                     self._look()
                     look = time.monotonic() + _LOOK
-                if self._is_due():
+                if time.monotonic() >= self._due and self._is_rested():
                     self._commit()
         if finish:
             yield self.state.finish()
@@ -97,22 +99,25 @@ class Loop:
 
     def _look(self) -> None:
         if self.state.take_up_requests():
-            self._dirty = self._urgent = True
-        if not self._urgent and self.state.alerts > self._alerts_seen and self._is_rested():
-            self._urgent, self._alerts_seen = bool(self.state.opened()), self.state.alerts
+            self._commit_within(0)
+        if self.state.alerts > self._alerts_seen and self._is_rested():
+            self._alerts_seen = self.state.alerts
+            changed, opened = self.state.news()
+            if changed:
+                self._commit_within(0 if opened else _SOON)
+
+    def _commit_within(self, seconds: float) -> None:
+        self._due = min(self._due, time.monotonic() + seconds)
 
     def _is_rested(self) -> bool:
-        return (time.monotonic() - self._committed) * _DUTY >= self._cost
-
-    def _is_due(self) -> bool:
-        overdue = time.monotonic() - self._committed >= self.config.checkpoint_seconds
-        return self._dirty and (overdue or self._urgent) and self._is_rested()
+        rest = min(self._cost / _DUTY, self.config.checkpoint_seconds)
+        return time.monotonic() >= self._committed + rest
 
     def _commit(self) -> None:
-        began, opened = time.monotonic(), self.state.opened()
-        self.on_commit(opened, self.state.commit(**self.notes()))
+        began = time.monotonic()
+        self.on_commit(self.state.commit(**self.notes()))
         self._committed, self.pulse.committed = time.monotonic(), time.time()
-        self._cost, self._dirty, self._urgent = self._committed - began, False, False
+        self._cost, self._due = self._committed - began, math.inf
         for courier in self._couriers:
             courier.wake()
 

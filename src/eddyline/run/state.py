@@ -4,7 +4,7 @@ import dataclasses
 import math
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -16,6 +16,13 @@ from eddyline.run.config import Config
 from eddyline.store import Status, Store
 
 _CHANGEABLE = ("budget", "allow")
+
+
+class News(NamedTuple):
+    """Incidents, since the last commit."""
+
+    changed: list[Incident]
+    opened: list[Incident]  # those of them that are new
 
 
 def resumed(store: Store, settings: Mapping[str, Any]) -> Detector | None:
@@ -67,15 +74,15 @@ class State:
             self._relearnt = requests
         return changed
 
-    def opened(self) -> list[Incident]:
-        """The incidents that the store does not have yet."""
+    def news(self) -> News:
         changed, _ = self.detector.changes(self._committed_rows)
-        return [incident for incident in changed if not self.store.incidents.get(incident.id)]
+        return self._news(changed)
 
-    def commit(self, **notes: object) -> bool:
-        """After a crash the folder holds all of this, or none. True if any incident changed."""
+    def commit(self, **notes: object) -> News:
+        """After a crash the folder holds all of this, or none."""
         store, detector = self.store, self.detector
         changed, withdrawn = detector.changes(self._committed_rows)
+        news = self._news(changed)
         progress = {"relearnt": self._relearnt, "times": self._times.to_list()}
         notes |= {"progress": progress, "timeline": self._timeline.to_dict()}
         with store.transaction():
@@ -88,7 +95,10 @@ class State:
             for name, value in (notes | {"status": vars(self._status())}).items():
                 store.put_note(name, value)
         self._committed_rows = detector.rows
-        return bool(changed)
+        return news
+
+    def _news(self, changed: list[Incident]) -> News:
+        return News(changed, [item for item in changed if item.id not in self.store.incidents])
 
     def _counted(self, scores: pl.DataFrame) -> pl.DataFrame:
         if count := len(scores):

@@ -56,6 +56,9 @@ class Incidents:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def __contains__(self, id: str) -> bool:
+        return bool(self._database.value("SELECT true FROM incidents WHERE id = ?", id))
+
     def get(self, id: str) -> Stored | None:
         return next(iter(self._fetch("id = ?", [id], "severity")), None)
 
@@ -104,8 +107,8 @@ class Incidents:
                 self._put(dataclasses.replace(incident, id=incident.id + _suffix(key)), key)
             self._database.run(
                 "DELETE FROM incidents WHERE number IN"
-                " (SELECT number FROM incidents ORDER BY changed DESC LIMIT -1 OFFSET ?)",
-                CAPACITY,
+                " (SELECT number FROM incidents ORDER BY changed LIMIT ?)",
+                max(self._database.value("SELECT count(*) FROM incidents") - CAPACITY, 0),
             )
 
     def remove(self, ids: Iterable[str], key: str = "") -> None:
