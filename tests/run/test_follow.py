@@ -187,6 +187,13 @@ def test_a_zeek_folder_that_rotated_thrice_while_we_were_down(log):
     assert watcher.read() == log.uids[:2000]
 
 
+def test_a_short_table_is_read_as_it_grows():
+    LIVE.write_text("uid,size\n" + "".join(f"a{number},{number}\n" for number in range(120)))
+    assert len((watcher := Watcher()).read()) == 120
+    rename(Path("conn.log.1"), b"uid,size\nb,7\n")
+    assert watcher.read()[120:] == ["b"]
+
+
 def test_many_files_and_a_bad_one(log, monkeypatch):
     monkeypatch.setattr(follow, "_MOST_OPEN", 3)
     for number in range(8):

@@ -37,7 +37,7 @@ def read(path: Path, request: Request) -> Iterator[Parsed]:
     if not request.allows("pcap"):
         raise InputError(f"is a packet capture, not in the {request.format} format")
     if not find_spec("nfstream"):
-        raise InputError("is a packet capture; to read it, pip install 'eddyline[pcap]'")
+        raise InputError('is a packet capture; in a checkout, pip install ".[pcap]" to read it')
     with path.open("rb") as file:
         survey = _survey(file, path.stat().st_size)
     if ignored := survey.link_types - _LINK_TYPES:

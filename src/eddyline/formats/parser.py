@@ -39,6 +39,7 @@ class Parser:
 
     def __init__(self, name: str, request: Request, ledger: Ledger, header: bytes = b"") -> None:
         self.skip = 0
+        self.enough = SAMPLE  # lines from which to type a table, if no more have come
         self._request = request
         self._account = Account(name, ledger)
         self._account.lines = -count_lines(header)
@@ -113,7 +114,7 @@ class Parser:
     def _recognise(self, final: bool) -> Syntax | None:
         self._held = spread_array(self._held.removeprefix(BOM_UTF8))
         lines = self._held[:_MAX_SAMPLE_BYTES].split(b"\n", SAMPLE)[:-1]
-        complete = final or len(lines) == SAMPLE or len(self._held) >= _MAX_SAMPLE_BYTES
+        complete = final or len(lines) >= self.enough or len(self._held) >= _MAX_SAMPLE_BYTES
         text = [line.decode(errors="replace").rstrip("\r") for line in lines]
         if found := recognise(text, complete, self._request):
             self._syntax, self._above = found

@@ -15,6 +15,7 @@ from eddyline.run.logs.bookmarks import Bookmark, Bookmarks
 from eddyline.run.logs.content import Content, Log, OverwrittenError
 from eddyline.run.source import QUIET
 
+_ENOUGH = 100  # lines from which to type a table that is still short
 _NUMBER = re.compile(rb"-?[0-9.]+")
 
 
@@ -59,6 +60,10 @@ class Tail:
         self._reading = reading
         header = reading.header if _lacks(reading.header, log.opening) else b""
         self._parser = Parser(name_of(log.path), reading.request, reading.ledger, header)
+        first = b"".join(log.opening[:1])
+        if not first.lstrip().startswith((b"{", b"[")):  # JSON may show its flows only later
+            familiar = header or reading.header == first + b"\n"
+            self._parser.enough = 2 if familiar else _ENOUGH
         self._whole = True  # whether the last line has its newline
 
     def close(self) -> None:
