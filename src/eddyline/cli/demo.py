@@ -9,7 +9,7 @@ from typer import Option
 
 from eddyline.cli import options
 from eddyline.cli.detect import detect
-from eddyline.cli.report import report as write_report
+from eddyline.cli.report import LIMIT, desk_at
 
 _REPORT = Path("eddyline-demo.html")
 
@@ -31,7 +31,7 @@ def demo(
     """Generate an office's Zeek log with attacks in it, run the detector, and write a report."""
     from eddyline.cli.terminal import out, say
     from eddyline.errors import InputError
-    from eddyline.report.offline import require_report_path
+    from eddyline.report.offline import require_report_path, write_report
     from eddyline.simulate import Office, write_zeek
 
     for path in (log, state):
@@ -49,7 +49,9 @@ def demo(
         for attack in office.attacks:
             source, target = attack.attacker or "many hosts", attack.victim or "many hosts"
             out.print(f"  {attack.kind:18} from {source} to {target}")
-        write_report(state, report)
+        with desk_at(state) as desk:
+            write_report(desk, report, LIMIT)
+    say(f"The report is {report}; open it in a browser")
 
 
 def _warmup(batches: Iterable[int]) -> int:

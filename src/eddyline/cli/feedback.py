@@ -16,7 +16,9 @@ _UNITS = {"h": 3600, "d": 86_400, "w": 604_800}
 def feedback(
     state: State,
     id: Annotated[str | None, Argument(metavar="ID", help="The incident.")] = None,
-    verdict: Annotated[Literal["benign", "malicious", "undo"] | None, Argument()] = None,
+    verdict: Annotated[
+        Literal["benign", "malicious", "undo"] | None, Argument(metavar="VERDICT")
+    ] = None,
     all_hosts: Annotated[
         bool, Option("--all-hosts", help="Benign from any host, not only the incident's.")
     ] = False,

@@ -10,6 +10,8 @@ from typer import Option
 if TYPE_CHECKING:
     from eddyline.report.desk import Desk
 
+LIMIT = 200  # incidents in a report
+
 State = Annotated[Path, Option(metavar="DIR", help="The folder that detect --state keeps.")]
 AllowFile = Annotated[
     Path | None,
@@ -24,7 +26,7 @@ AllowFile = Annotated[
 def report(
     state: State,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.html", help="The report.")],
-    limit: Annotated[int, Option(min=1, max=5000, metavar="N", help="Incidents, at most.")] = 200,
+    limit: Annotated[int, Option(min=1, max=5000, metavar="N", help="Incidents, at most.")] = LIMIT,
     config: AllowFile = None,
 ) -> None:
     """Write the incidents, and what is taken as normal, as one HTML file that opens offline."""

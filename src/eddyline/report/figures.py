@@ -16,6 +16,7 @@ _BARS, _TICKS = 220, 12
 _MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720]
 _SECONDS = [60 * m for m in _MINUTES] + [86_400 * d for d in (1, 2, 7, 14, 30, 90, 365)]
 _STRAYS = 0.001  # of the records, at each end
+_BELOW = math.log(100)  # how far a strip reaches under the value and the top of the usual range
 
 
 class Bar(NamedTuple):
@@ -103,19 +104,20 @@ def strip(evidence: Evidence) -> Strip | None:
     if isinstance(evidence.value, str):
         return None
     places = np.arcsinh(np.array([*evidence.usual, evidence.value], float))
-    least = min(places.min(), 0)
-    return Strip(*(2 + 96 * (places - least) / (places.max() - least or 1)))
+    least = max(min(places.min(), 0), places[1:].min() - _BELOW)
+    return Strip(*(2 + 96 * np.maximum(places - least, 0) / (places.max() - least or 1)))
 
 
 def captions(clusters: Sequence[Cluster]) -> list[tuple[float, float, str]]:
     """Where the map names its clusters: above or below, the heaviest first, covering nothing."""
-    taken = [(x, y, radius, radius) for cluster in clusters for x, y, radius in cluster.dots]
+    taken = [(x, y, r, r) for cluster in clusters for x, y, r in cluster.dots]  # half-sizes
     placed: dict[str, tuple[float, float, str]] = {}
     for cluster in clusters:
         name = cluster.name[:48]
         across, down, radii = np.array(cluster.dots).T
-        x, half = inside(float(np.median(across)), name), _half_width(name)
-        for y in ((down - radii).min() - 11, (down + radii).max() + 11):
+        x, half = inside(np.average(across, weights=radii**2), name), _half_width(name)
+        tops, bottoms, heart = down - radii - 11, down + radii + 11, radii.argmax()
+        for y in (tops.min(), bottoms.max(), tops[heart], bottoms[heart]):
             covers = (abs(x - a) < half + w and abs(y - b) < 8 + h for a, b, w, h in taken)
             if name not in placed and not any(covers):
                 placed[name] = x, y + 5, name  # text stands on its baseline
