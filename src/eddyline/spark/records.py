@@ -1,12 +1,12 @@
 """A Spark DataFrame as records that no detector can refuse, with a reason beside the malformed."""
 
+import math
 from collections.abc import Collection, Iterator
 
 import polars as pl
 from pyspark.sql import Column, DataFrame, functions, types
 
 from eddyline.detect.context import FEATURES
-from eddyline.detect.intake import LARGEST
 from eddyline.errors import InputError
 from eddyline.flow import FLOW_SCHEMA, is_identifier, is_label
 from eddyline.formats.layouts import REQUIRED
@@ -72,6 +72,6 @@ def _seconds(cells: Column, kind: types.DataType) -> Column:
 
 def _number_faults(name: str, cells: Column, values: Column) -> Faults:
     yield cells.isNotNull() & values.isNull(), f"{name} cannot be read"
-    yield functions.abs(values) > LARGEST, f"{name} is not finite"  # in Spark, NaN is the largest
+    yield functions.abs(values) >= math.inf, f"{name} is not finite"  # in Spark, NaN is the largest
     if name in FLOW_SCHEMA:
         yield values < 0, f"{name} is negative"
