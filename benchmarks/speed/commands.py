@@ -16,7 +16,8 @@ PARSE = (
 )
 # A child's peak memory counts what it inherits at the fork, so a small process launches it.
 LAUNCH = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+    "import resource, subprocess, sys;"
+    "subprocess.run(sys.argv[1:], check=True, capture_output=True);"
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"
 )
 
