@@ -1,6 +1,7 @@
 import contextlib
 import io
 import json
+import zipfile
 from typing import NamedTuple
 
 import numpy as np
@@ -105,15 +106,38 @@ def test_a_newer_format_is_refused_as_such():
     [
         {"class": "no-such-class", "fields": {}},
         {"class": "test-pair", "fields": {"left": 1}},
-        {"array": "missing"},
-        {"array": "pickled"},
+        {"array": "missing", "form": ["<f8", 1]},
+        {"array": "pickled", "form": ["|O", 1]},
+        {"frame": {"array": "junk", "form": ["|u1", 64]}},
+        {"frame": 7},
+        {"generator": {"bit_generator": "PCG64", "state": {"state": -1, "inc": 1}}},
         {"unheard of": 1},
     ],
     ids=str,
 )
 def test_only_known_classes_and_plain_arrays_are_built(value):
+    arrays = {"pickled": np.array([{}], dtype=object), "junk": np.ones(64, "u1")}
     with pytest.raises(InputError, match="damaged"):
-        read(with_manifest({"version": 1, "value": value}, pickled=np.array([{}], dtype=object)))
+        read(with_manifest({"version": 1, "value": value}, **arrays))
+
+
+@pytest.mark.parametrize(
+    ("sound", "changed"),
+    [
+        (b"(2, 3)", b"(3, 2)"),
+        (b"(2, 3)", b"(1, 3)"),
+        (b"(2, 3)", b"((2, 3"),
+        (b"<f8", b"<i8"),
+        (b"(2, 3), }" + b" " * 15, b"(2, 3000000000000000), }"),
+    ],
+)
+def test_an_array_that_changed_form_is_refused_though_its_checksum_holds(sound, changed):
+    source = zipfile.ZipFile(io.BytesIO(written(Box(np.ones((2, 3))))))
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as repacked:
+        repacked.writestr("manifest.npy", source.read("manifest.npy"))
+        repacked.writestr("0.npy", source.read("0.npy").replace(sound, changed))
+    with pytest.raises(InputError, match="damaged"):
+        read(file.getvalue())
 
 
 def test_a_file_cut_short_anywhere_is_refused():

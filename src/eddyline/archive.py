@@ -2,11 +2,15 @@
 
 An archive is a NumPy ``.npz`` file: the arrays, and one JSON manifest that says how they nest.
 Loading builds plain data and classes marked `storable`, and never runs code from the file.
+
+Damage is refused, as is an array of another shape or type than was saved. A file forged to be
+consistent is not: kernels index by what it holds, unchecked. So a saved model is trusted input.
 """
 
 import json
 import os
 import tempfile
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -26,7 +30,15 @@ _CLASSES: dict[str, type] = {}
 _NAMES: dict[type, str] = {}
 _SIGNS_OF_DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),  # in the zip file
-    *(LookupError, TypeError, ValueError),  # in what it holds
+    *(
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+        OverflowError,
+        tokenize.TokenError,
+    ),  # in what it holds
+    *(pl.exceptions.PolarsError, pl.exceptions.PanicException),
 )
 
 
@@ -80,6 +92,8 @@ def read(file: IO[bytes]) -> object:
                 return _rebuild(manifest["value"], arrays)
     except _SIGNS_OF_DAMAGE as error:
         raise InputError(f"not a saved Eddyline model, or a damaged one ({error})") from error
+    except MemoryError as error:
+        raise InputError(f"a damaged model, or one too large for this machine ({error})") from error
     raise InputError(f"saved by a newer Eddyline, in format {version}; this one reads {VERSION}")
 
 
@@ -114,7 +128,7 @@ def _flatten(value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
             return {"objects": each(value)}
         case np.ndarray():
             arrays[key := str(len(arrays))] = value
-            return {"array": key}
+            return {"array": key, "form": _form(value)}
     raise TypeError(f"a {type(value).__name__} cannot be saved")
 
 
@@ -139,11 +153,17 @@ def _rebuild(node: Any, arrays: Any) -> Any:
             return pl.read_ipc(_rebuild(stored, arrays).tobytes())
         case {"objects": items}:
             return np.array(each(items), dtype=object)
-        case {"array": key}:
-            return arrays[key]
+        case {"array": key, "form": form}:
+            if _form(array := arrays[key]) != form:
+                raise ValueError(f"array {key} was saved as {form}, and is now {_form(array)}")
+            return array
         case dict():
             raise ValueError(f"unknown entry {list(node)[:3]}")
     return node
+
+
+def _form(array: NDArray[Any]) -> list[object]:
+    return [array.dtype.str, *array.shape]
 
 
 def _instance(cls: Any, fields: dict[str, Any]) -> Any:
