@@ -85,6 +85,8 @@ def test_aws_replies_have_the_server_as_dst(logged, traffic):
         ("6,443,40000,...AP.SF,9,900", 443, "SF"),
         ("6,8080,2000,...AP...,9,900", 8080, "OTH"),
         ("6,443,40000,........,9,900", 443, None),
+        ("6,53,3389,........,1,44", 3389, None),  # with no flags, a lone packet to a service
+        ("6,53,9000,........,1,44", 53, None),
         ("6,40000,443,......S.,9,9001", 443, None),  # only the first packet's flags
         ("17,40000,53,........,1,60", 53, None),  # its answer is in another record
         ("17,53,40000,........,1,90", 53, "SF"),
@@ -126,6 +128,29 @@ def test_sampling_scales_counts_and_hides_failures(read):
     assert flows["src_bytes", "src_packets", "state"].rows() == [(6000, 100, None), (60, 1, "S0")]
 
 
+@pytest.mark.parametrize("start", [0, 12_345 * 10**6, 4 * 10**18, 2**64 - 10**9])
+def test_an_impossible_start_gives_way_to_the_collectors_time(read, start):
+    record = {"src_addr": "10.0.0.1", "dst_addr": "10.0.0.2", "time_received_ns": NOON * 10**9}
+    wrong, old = (record | {"time_flow_start_ns": ns} for ns in (start, (NOON - 10**6) * 10**9))
+    assert read(json_lines(wrong, old))[0]["ts"].to_list() == [NOON, NOON - 10**6]
+
+
+def test_nfdump_firewall_events_and_idle_minutes(read):
+    event = {"t_event": "2024-03-04T12:00:00.000", "src4_addr": "10.0.0.1", "dst4_addr": "10.0.0.2"}
+    for content in (
+        "No matching flows\n" + json_lines(event) + "No matching flows\n",
+        "[\n\n]\n" * 3 + json.dumps([event], indent="\t"),
+    ):
+        flows, ledger = read(content)
+        assert (flows["ts"].to_list(), ledger.rejected) == ([NOON], 0)
+
+
+def test_aws_from_cloudwatchs_csv(read):
+    record = f"2 1 eni-1 10.0.0.1 10.0.0.2 53 3389 6 1 40 {NOON} {NOON} ACCEPT OK"
+    flows, ledger = read(f"timestamp,message\n{NOON}000,{record}\n")
+    assert (flows["ts", "dst_port"].rows(), ledger.rejected) == ([(NOON, 3389)], 0)
+
+
 def test_aws_without_a_header_and_with_its_own(read):
     flows, ledger = read(
         f"2 1 eni-1 - - - - - - - {NOON} {NOON} - NODATA\n"
@@ -149,6 +174,7 @@ def test_argus_with_totals_only(read):
         f"{NOON},man,0,0,,0,0,STA,0,0,0\n"
         f"{NOON},icmp,10.0.0.1,0x0103,  ->,10.0.0.2,0xbeef,URH,1,70,70\n"
         f"{NOON},rtp,10.0.0.1,5004, <->,10.0.0.2,5004,CON,3,300,100\n"
+        f"{NOON},esp,10.0.0.1,0,  ->,10.0.0.2,0x7b3c9f11,INT,1,90,90\n"
     )
     assert ledger.skipped == 2
     assert flows[
@@ -156,6 +182,7 @@ def test_argus_with_totals_only(read):
     ].rows() == [
         ("icmp", 3, 1, 0, 1, 0),
         ("udp", 5004, 5004, 200, 3, None),
+        ("esp", 0, None, 0, 1, 0),
     ]
     with pytest.raises(InputError, match="ra -u"):
         read(f"{header}10:42:32.5,udp,10.0.0.1,1,->,10.0.0.2,2,INT,1,1,1\n")
@@ -169,11 +196,12 @@ def test_suricata_counts_only_flow_events(read):
     }
     flow = {"start": "2024-03-04T14:00:00.000000+0200", "end": "2024-03-04T12:00:01.500000+0000"}
     events = [{"event_type": kind, **ends, "flow": flow} for kind in ("alert", "flow", "netflow")]
-    flows, ledger = read(json_lines({"event_type": "stats", "stats": {}}, *events))
+    idle = [{"event_type": "stats", "stats": {"uptime": 8}}] * 1000
+    flows, ledger = read(json_lines(*idle, *events))
     assert flows["ts", "duration", "src_ip", "dst_ip", "uid"].rows() == [
         (NOON, 1.5, "fe80::1", "10.0.0.2", "7")
     ]
-    assert (ledger.skipped, ledger.rejected) == (3, 0)
+    assert (ledger.skipped, ledger.rejected) == (1002, 0)
 
 
 def test_zeek_blocks_have_their_own_columns(read):
@@ -222,7 +250,7 @@ def firewall(when):
         *(NOON, NOON * 10**3, NOON * 10**6, NOON * 10**9),
         *("2024-03-04T12:00:00Z", "2024-03-04T08:30:00-03:30", "2024-03-04 13:00:00.0 +01:00"),
         *("2024/03/04 12:00", "2024-03-04 12:00:00 UTC", "04.03.2024 12:00:00"),
-        *("Mar 4, 2024 12:00:00 PM", "Mon, 04 Mar 2024 12:00:00 GMT"),
+        *("Mar 4, 2024 12:00:00 PM", "4.3.2024 12:00 p.m.", "Mon, 04 Mar 2024 12:00:00 GMT"),
     ],
 )
 def test_a_mapped_table_is_a_flow_log(read, when):

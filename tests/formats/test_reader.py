@@ -6,6 +6,7 @@ import io
 import lzma
 import os
 import random
+import tarfile
 import zipfile
 
 import polars as pl
@@ -108,8 +109,17 @@ def test_every_rejection_is_reported_and_the_first_are_kept(tmp_path):
         (log(1, "a", "b"), "mostly damaged: 2 of 3 .* line 3"),
         (log(*"a" * 10_001), "mostly damaged: over 10,000"),
         (b"1709553600.000000\tCabcdefghijklmnop\t10.0.0.1\n", "#fields"),
+        (b'""\n-\n', "not a known log"),
+        (tarfile.TarInfo("conn.log").tobuf() + log(1, 2, 3), "tar archive"),
+        (b"\x0c\xa5\x02\x00", "nfcapd"),
+        (b"Date first seen  Duration Proto\n", "-o csv"),
+        (b"2024-03-04 12:00:00," * 2 + b"0.000,10.0.0.1,10.0.0.2,5000,80,TCP\n", "-q"),
+        (b"   StartTime   Proto   SrcAddr  Sport  DstAddr\n", "-c ,"),
+        (b'{"logEvents": [{"message": "2 1 eni-1 - - NODATA"}]}', "jq"),
+        (b"5 vpc-1 eni-1 10.0.0.1 10.0.0.2 ACCEPT\n", "field names"),
+        (b'Mar  4 fw suricata: {"timestamp":"1","event_type":"flow"}\n', "syslog"),
     ],
-    ids=range(12),
+    ids=range(21),
 )
 def test_unusable_input_says_why(read, content, cause):
     with pytest.raises(InputError, match=f"log: .*{cause}"):

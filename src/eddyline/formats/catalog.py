@@ -15,7 +15,7 @@ KINDS = {
     **dict.fromkeys(["src_ip", "dst_ip"], values.ADDRESS),
     **dict.fromkeys(["src_port", "dst_port", "icmp_type", "icmp_code"], values.PORT),
     **dict.fromkeys(["src_bytes", "dst_bytes", "src_packets", "dst_packets"], values.COUNT),
-    **dict.fromkeys(["bytes", "packets", "sampling", "syns", "resets"], values.COUNT),
+    **dict.fromkeys(["bytes", "packets", "sampling", "syns", "resets", "uptime"], values.COUNT),
     **dict.fromkeys(["flags", "dst_flags"], values.FLAGS),
     **dict.fromkeys(["service", "state", "direction", "type"], values.WORD),
     "duration": values.NUMBER,
@@ -38,7 +38,7 @@ class Format:
     marks: tuple[str, ...] = ("ts src_ip dst_ip",)  # any one of these sets of fields identifies it
     not_flow: pl.Expr = field(default_factory=lambda: pl.lit(False))
     kinds: dict[str, Kind] = field(default_factory=dict)  # where they are not the usual ones
-    trailer: str = "^$"  # lines that the tool writes after its records
+    trailer: str = "^$"  # lines that the tool writes beside its records
 
     def spellings(self, field: str) -> list[str]:
         return self.fields[field].split("|")
@@ -67,15 +67,6 @@ def _before_point(cells: pl.Series) -> pl.Series:
 
 def _after_point(cells: pl.Series) -> pl.Series:
     return values.PORT.usual(cells.cast(pl.String).str.split_exact(".", 1).struct[1])
-
-
-def _argus_flags(side: int) -> Kind:
-    """Argus can give the state as each side's TCP flags: "S_RA"."""
-
-    def flags(state: str) -> int | None:
-        return values.flag_bits(state.split("_")[side]) if "_" in state else None
-
-    return Kind("", values.each_distinct(flags, pl.Int32))
 
 
 FLOWS = Format(
@@ -110,9 +101,9 @@ SURICATA = Format(
         src_ip=src_ip src_port=src_port src_packets=flow/pkts_toserver src_bytes=flow/bytes_toserver
         dst_ip=dest_ip dst_port=dest_port dst_packets=flow/pkts_toclient
         dst_bytes=flow/bytes_toclient icmp_type=icmp_type icmp_code=icmp_code
-        flags=tcp/tcp_flags_ts dst_flags=tcp/tcp_flags_tc"""),
+        flags=tcp/tcp_flags_ts dst_flags=tcp/tcp_flags_tc uptime=stats/uptime"""),
     derive.suricata,
-    marks=("type uid src_ip dst_ip", "type ts"),
+    marks=("type uid src_ip dst_ip", "type ts", "type uptime"),
     not_flow=col("type") != "flow",
     kinds={"flags": values.HEX_FLAGS, "dst_flags": values.HEX_FLAGS},
 )
@@ -121,14 +112,15 @@ ARGUS = Format(
     _fields("""ts=StartTime end=LastTime duration=Dur proto=Proto state=State direction=Dir
         src_ip=SrcAddr src_port=Sport src_packets=SrcPkts src_bytes=SrcBytes packets=TotPkts
         dst_ip=DstAddr dst_port=Dport dst_packets=DstPkts dst_bytes=DstBytes bytes=TotBytes
-        flags=State dst_flags=State"""),
+        """),
     derive.argus,
     kinds={
         "ts": times.TIME._replace(expected="a time with its date, as ra -u gives"),
-        "flags": _argus_flags(0),
-        "dst_flags": _argus_flags(1),
+        "src_port": values.WIDE_PORT,
+        "dst_port": values.WIDE_PORT,
+        "state": Kind("", values.each_distinct(derive.argus_state, pl.String)),
     },
-    not_flow=col("proto").is_in(["man", "arp", "rarp", "llc", "eapol", "lldp", "ipx/spx", "loop"])
+    not_flow=col("proto").is_in(["man", "arp", "2054", "rarp", "llc", "eapol", "lldp", "ipx/spx"])
     | col("src_ip").is_null() & col("dst_ip").is_null() & col("proto").is_not_null(),
 )
 NFDUMP = Format(
@@ -147,11 +139,12 @@ NFDUMP = Format(
 )
 NFDUMP_JSON = Format(
     "nfdump",
-    _fields("""ts=first end=last proto=proto flags=tcp_flags icmp_type=icmp_type icmp_code=icmp_code
+    _fields("""ts=first|t_event end=last received=received proto=proto flags=tcp_flags
         src_ip=src4_addr|src6_addr src_port=src_port src_packets=in_packets src_bytes=in_bytes
         dst_ip=dst4_addr|dst6_addr dst_port=dst_port dst_packets=out_packets dst_bytes=out_bytes
-        """),
+        icmp_type=icmp_type icmp_code=icmp_code"""),
     derive.nfdump,
+    trailer=NFDUMP.trailer,
 )
 NFDUMP_OLD_JSON = replace(
     NFDUMP_JSON,
@@ -166,13 +159,14 @@ GOFLOW2 = Format(
         icmp_type=icmp_type icmp_code=icmp_code"""),
     derive.goflow2,
     not_flow=col("src_ip").is_null() & col("dst_ip").is_null() & col("ts").is_not_null(),
+    kinds=dict.fromkeys(["ts", "end"], times.TIME._replace(expected="")),  # `received` stands in
 )
 GOFLOW2_V1 = replace(
     GOFLOW2,
-    fields=_fields("""ts=TimeFlowStart|TimeReceived end=TimeFlowEnd received=TimeReceived
+    fields=_fields("""ts=TimeFlowStartMs|TimeFlowStart|TimeReceived end=TimeFlowEndMs|TimeFlowEnd
         src_ip=SrcAddr src_port=SrcPort dst_ip=DstAddr dst_port=DstPort proto=Proto
         src_packets=Packets src_bytes=Bytes sampling=SamplingRate flags=TCPFlags
-        icmp_type=IcmpType icmp_code=IcmpCode"""),
+        received=TimeReceived icmp_type=IcmpType icmp_code=IcmpCode"""),
 )
 AWS_VPC = Format(
     "aws-vpc",
@@ -182,6 +176,7 @@ AWS_VPC = Format(
     derive.aws_vpc,
     not_flow=col("type").is_in(["NODATA", "SKIPDATA"])
     | col("type").is_null() & col("src_ip").is_null() & col("src_bytes").is_null(),
+    trailer="^timestamp,message$",  # the header of CloudWatch's CSV
 )
 CICFLOWMETER = Format(
     "cicflowmeter",
@@ -206,7 +201,7 @@ CAPTURE = Format(
 
 _ANYWHERE = (FLOWS, GOFLOW2, GOFLOW2_V1, AWS_VPC, ARGUS, CICFLOWMETER)
 COLUMN_FORMATS = (*_ANYWHERE, ZEEK, NFDUMP)
-JSON_FORMATS = (*_ANYWHERE, ZEEK_JSON, SURICATA, NFDUMP_JSON, NFDUMP_OLD_JSON)
+JSON_FORMATS = (*_ANYWHERE, ZEEK_JSON, SURICATA, NFDUMP_OLD_JSON, NFDUMP_JSON)
 FORMAT_NAMES = (
     *("zeek", "suricata", "argus", "nfdump", "goflow2", "aws-vpc", "cicflowmeter", "pcap"),
     *("flows", "kdd", "table"),

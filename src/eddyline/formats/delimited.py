@@ -12,11 +12,13 @@ import polars.selectors as cs
 from polars import col
 
 from eddyline.errors import InputError
-from eddyline.formats.layouts import FlowLayout, Layout
+from eddyline.formats.layouts import Layout
 from eddyline.formats.ledger import Parsed, Task
 from eddyline.formats.lines import one_task, text_lines, whole_lines
 
 MAX_CELL_LINES = 20
+
+_GLANCE = 1 << 16  # bytes
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -43,6 +45,7 @@ class Dialect:
     trailer: str = "^$"
     # Columns to parse straight to numbers, which is quicker, until they prove to hold other things
     numeric: Mapping[str, type[pl.DataType]] = field(default_factory=dict)
+    dashed: bool = False  # whether "-" has been met among them; looking out for it costs time
 
     def fold(self, data: bytes) -> tuple[bytes, bytes]:
         """Whole records, each on its first line with blank lines for the others, and the rest.
@@ -74,9 +77,11 @@ class Dialect:
         else:
             chunk, lines, rest = self._sieve(chunk)
 
+        self.dashed |= separator + b"-" + separator in chunk[:_GLANCE]
         try:
             cells = self._parse(chunk, wanted, self.numeric)
         except pl.exceptions.ComputeError:
+            self.dashed = True
             cells = self._parse(chunk, wanted, {})
             self.numeric = {n: t for n, t in self.numeric.items() if _casts(cells[n].head(1000), t)}
         if (framing := self._framing(cells)).any():
@@ -96,7 +101,7 @@ class Dialect:
             separator=self.separator,
             quote_char='"' if self.quoted else None,
             schema={name: numeric.get(name, pl.String) for name in self.names},
-            null_values=dict.fromkeys(numeric, "-") or None,
+            null_values=dict.fromkeys(numeric, "-") if numeric and self.dashed else None,
             encoding="utf8" if chunk.isascii() else "utf8-lossy",
         )
         return table.select(wanted).collect().slice(bool(lead))
@@ -155,9 +160,7 @@ class Delimited:
     layout: Layout
 
     def __post_init__(self) -> None:
-        self.dialect.numeric = self.layout.numeric
-        if isinstance(self.layout, FlowLayout):
-            self.dialect.trailer = self.layout.format.trailer
+        self.dialect.numeric, self.dialect.trailer = self.layout.numeric, self.layout.trailer
 
     def cut(self, data: bytes, final: bool) -> tuple[list[Task], bytes]:
         return one_task(self.parse, *self.dialect.fold(data), final)

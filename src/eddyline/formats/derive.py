@@ -10,11 +10,22 @@ from eddyline.formats.values import ACK, SYN, flag_bits
 _BLOCKED = r"(?i)^(deny|denied|drop|dropped|block|blocked|reject|rejected)$"
 _ARGUS_STATES = {"REQ": "S0", "INT": "S0", "ACC": "S1", "CON": "S1", "EST": "S1"}
 _ARGUS_STATES |= {"FIN": "SF", "CLO": "SF", "RST": "RSTO"}
+_YEAR_2000, _DAY = 946_684_800, 86_400
 _service = col("service").replace({"failed": None, "unknown": None, "tls": "ssl"})
 _icmp_ports = {
     "src_port": pl.when(is_icmp).then("icmp_type").otherwise("src_port"),
     "dst_port": pl.when(is_icmp).then("icmp_code").otherwise("dst_port"),
 }
+
+
+def _believable_times(flows: pl.LazyFrame) -> pl.LazyFrame:
+    """For a start, some exporters send 0, their uptime or a wrapped counter."""
+    ts, received = col("ts"), col("received")
+    wrong = (received > _YEAR_2000) & ((ts < _YEAR_2000) | (ts > received + _DAY))
+    return flows.with_columns(
+        ts=pl.when(wrong).then(received).otherwise(ts),
+        end=pl.when(wrong).then(None).otherwise("end"),
+    )
 
 
 def zeek(flows: pl.LazyFrame) -> pl.LazyFrame:
@@ -34,24 +45,30 @@ def suricata(flows: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
+def argus_state(cell: str) -> str:
+    """From a word, or from each side's TCP flags: "S_RA"."""
+    sent, has_sides, answered = cell.strip().partition("_")
+    if has_sides:
+        return sides.state_of_both(flag_bits(sent), flag_bits(answered))
+    return _ARGUS_STATES.get(sent, "OTH")
+
+
 def argus(flows: pl.LazyFrame) -> pl.LazyFrame:
     # Where the split is not reported, src takes the total and dst is null.
     for unit in "bytes", "packets":
         total, src, dst = col(unit), col(f"src_{unit}"), col(f"dst_{unit}")
         flows = flows.with_columns(pl.coalesce(src, total - dst, total), dst.fill_null(total - src))
+    ports = col("src_port", "dst_port")
     flows = flows.with_columns(
+        pl.when(ports < 65536).then(ports).cast(pl.Int32),
         dst_packets=col("dst_packets").fill_null(pl.when(col("dst_bytes") == 0).then(0)),
         icmp_type=col("src_port") % 256,  # 0x0103 is type 3, code 1
         icmp_code=col("src_port") // 256,
+        guessed=col("direction").str.contains("?", literal=True),
     )
-    guessed = col("direction").str.contains("?", literal=True)
-    tcp = (
-        pl.when(col("flags").is_not_null())
-        .then(sides.tcp_state(col("flags"), col("dst_flags")))
-        .when(col("state") == "RST", col("packets") == 2, ~guessed)
-        .then(pl.lit("REJ"))
-        .otherwise(col("state").replace_strict(_ARGUS_STATES, default="OTH"))
-    )
+    guessed = col("guessed")
+    refused = (col("state") == "RSTO") & (col("packets") == 2) & ~guessed
+    tcp = pl.when(refused).then(pl.lit("REJ")).otherwise(col("state").fill_null("OTH"))
     unsure = guessed & ~is_icmp & col("dst_bytes").is_not_null()
     flows = flows.with_columns(**_icmp_ports, state=sides.state(tcp))
     return sides.turn(flows, unsure & sides.ports_say_reply())
@@ -60,7 +77,7 @@ def argus(flows: pl.LazyFrame) -> pl.LazyFrame:
 def nfdump(flows: pl.LazyFrame) -> pl.LazyFrame:
     packed = col("icmp_code").is_null()
     two_way = col("dst_packets") > 0  # a side that was not exported prints as 0
-    flows = flows.with_columns(
+    flows = _believable_times(flows).with_columns(
         pl.when(two_way).then(col("dst_bytes", "dst_packets")),
         icmp_type=pl.coalesce(
             "icmp_type", pl.when(packed).then(col("dst_port") // 256), "dst_port"
@@ -77,10 +94,7 @@ def nfdump(flows: pl.LazyFrame) -> pl.LazyFrame:
 
 def goflow2(flows: pl.LazyFrame) -> pl.LazyFrame:
     packed = (col("icmp_type").fill_null(0) == 0) & (col("dst_port") > 0)  # as NetFlow v5 does
-    flows = flows.with_columns(
-        ts=pl.when(col("ts") > 0).then("ts").otherwise(pl.coalesce("received", "ts")),
-        duration=pl.when(col("ts") > 0).then(col("end") - col("ts")).round(6),
-        end=pl.lit(None, pl.Float64),
+    flows = _believable_times(flows).with_columns(
         icmp_type=pl.when(packed).then(col("dst_port") // 256).otherwise("icmp_type"),
         icmp_code=pl.when(packed).then(col("dst_port") % 256).otherwise("icmp_code"),
     )
@@ -98,7 +112,7 @@ def aws_vpc(flows: pl.LazyFrame) -> pl.LazyFrame:
     reply = (
         pl.when(flags & SYN > 0)
         .then(flags & ACK > 0)
-        .otherwise(~blocked.fill_null(False) & ~is_icmp & sides.ports_say_reply())
+        .otherwise(~blocked.fill_null(False) & ~is_icmp & sides.flagless_reply())
     )
     return sides.turn(flows, reply).with_columns(state=pl.when(blocked).then(pl.lit("REJ")))
 

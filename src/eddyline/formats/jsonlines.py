@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def paths(record: Mapping[str, Any], above: Path = ()) -> dict[str, Path]:
     """The keys that lead to each value, by a column name such as "flow.start"."""
     found: dict[str, Path] = {}
     for key, value in record.items():
-        path = (*above, key)
+        path = (*above, key.encode(errors="replace").decode())  # Polars takes no lone surrogate
         if isinstance(value, dict) and len(path) < 4:
             found |= paths(value, path)
         else:
@@ -53,7 +54,10 @@ def _schema(wanted: Mapping[Path, type[pl.DataType]]) -> dict[str, Any]:
 
 
 def cells(
-    chunk: bytes, wanted: Mapping[str, Path], numeric: Mapping[Path, type[pl.DataType]]
+    chunk: bytes,
+    wanted: Mapping[str, Path],
+    numeric: Mapping[Path, type[pl.DataType]],
+    trailer: str = "^$",
 ) -> tuple[pl.DataFrame, pl.Series, Parsed]:
     """The wanted values of the well-formed lines, their numbers, and the rest's account.
 
@@ -64,7 +68,7 @@ def cells(
     if table is not None and table.height == count_lines(chunk):
         lines, rest = pl.int_range(table.height, eager=True), Parsed()
     else:
-        table, lines, rest = _sieve(text_lines(chunk), _schema(as_text))
+        table, lines, rest = _sieve(text_lines(chunk), _schema(as_text), trailer)
     columns = {}
     for name, (key, *inner) in wanted.items():
         column = table[key]
@@ -81,10 +85,12 @@ def _parse(chunk: bytes, schema: dict[str, Any]) -> pl.DataFrame | None:
         return None
 
 
-def _sieve(lines: pl.DataFrame, schema: dict[str, Any]) -> tuple[pl.DataFrame, pl.Series, Parsed]:
+def _sieve(
+    lines: pl.DataFrame, schema: dict[str, Any], trailer: str
+) -> tuple[pl.DataFrame, pl.Series, Parsed]:
     """Polars stops at a bad line without naming it. Python finds most, and halving the rest."""
     lines = lines.with_columns(col("text").str.strip_chars(PADDING))
-    filled = lines.filter(col("text") != "")
+    filled = lines.filter(col("text") != "", ~col("text").str.contains(trailer))
     objects = filled.filter(col("text").str.starts_with("{"), col("text").str.ends_with("}"))
     tables, sound = [pl.DataFrame(schema=schema)], [filled["line"].clear()]
     pending = [objects]
@@ -122,7 +128,7 @@ class JsonLines:
         return one_task(self.parse, *whole_lines(data), final)
 
     def parse(self, chunk: bytes) -> Parsed:
-        found, lines, rest = cells(chunk, self._wanted, self._numeric)
+        found, lines, rest = cells(chunk, self._wanted, self._numeric, self._layout.trailer)
         return self._layout.read(found, lines).with_rest(rest)
 
 
@@ -132,7 +138,8 @@ def _member(value: Any, key: str) -> Any:
 
 def indented_opener(lines: list[str]) -> bytes | None:
     """If objects are spread over many lines, the bytes with which each begins."""
-    first = next((line for line in lines[:5] if "{" in line), "")
+    filled = (line for line in lines if line.strip(PADDING))  # empty arrays may come first
+    first = next((line for line in islice(filled, 5) if "{" in line), "")
     return b"\n" + first.rstrip().encode() if re.fullmatch(r"[ \t]*\{\s*", first) else None
 
 

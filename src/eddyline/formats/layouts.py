@@ -30,6 +30,10 @@ class Layout(Protocol):
     def numeric(self) -> dict[str, type[pl.DataType]]:
         """Those that it can take as numbers, and not only as text."""
 
+    @property
+    def trailer(self) -> str:
+        """A pattern for the lines that are no records, and no faults either."""
+
     def read(self, cells: pl.DataFrame, lines: pl.Series) -> Parsed: ...
 
 
@@ -77,6 +81,10 @@ class FlowLayout:
         kinds = KINDS | self.format.kinds
         types = {name: kinds[f].native for f, names in self.sources.items() for name in names}
         return {name: dtype for name, dtype in types.items() if dtype and name not in self.extras}
+
+    @property
+    def trailer(self) -> str:
+        return self.format.trailer
 
     def read(self, cells: pl.DataFrame, lines: pl.Series) -> Parsed:
         kinds = KINDS | self.format.kinds

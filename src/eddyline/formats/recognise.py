@@ -11,7 +11,7 @@ from typing import Protocol
 import polars as pl
 
 from eddyline.errors import InputError
-from eddyline.formats import catalog, jsonlines
+from eddyline.formats import advice, catalog, jsonlines
 from eddyline.formats.delimited import Delimited, Dialect, split
 from eddyline.formats.jsonlines import IndentedJson, JsonLines
 from eddyline.formats.layouts import distinct_names
@@ -36,8 +36,7 @@ _SEPARATORS = "\t,;| "
 _NOT_RECORDS = "looks like JSON, but is neither an object a line nor an array of objects"
 _PREAMBLE = 30  # lines that may stand above a header
 _ZEEK_HEADER = re.compile(r"#(separator |fields\t)")
-_ZEEK_RECORD = re.compile(r"[0-9]{10}\.[0-9]{6}\tC[0-9A-Za-z]{10,}\t")
-_AWS_RECORD = re.compile(r"(\S+Z )?2 \S+ eni-(\S+ ){11}(OK|NODATA|SKIPDATA)\s*$")
+_AWS_RECORD = re.compile(r"(\S+Z )?(\S+,)?2 \S+ eni-(\S+ ){11}(OK|NODATA|SKIPDATA)\s*$")
 _NUMBER = re.compile(r"\s*[-+]?([0-9]+([.,][0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?\s*")
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x19\ufffd]")
 
@@ -52,6 +51,7 @@ def recognise(lines: list[str], complete: bool, request: Request) -> tuple[Synta
 
     `complete` says that the sample is as long as it will get.
     """
+    advice.refuse(advice.LOOKALIKES, lines)
     if not (opener := jsonlines.indented_opener(lines)):
         return _by_lines(lines, complete, request)
     records = jsonlines.unindent(_join(lines), opener)[0].decode().split("\n")[:-1]
@@ -83,6 +83,8 @@ def _by_lines(lines: list[str], complete: bool, request: Request) -> tuple[Synta
     filled = [line for line in lines if line.strip()]
     if not filled:
         raise NoRecordsError("is empty" if len(lines) < SAMPLE else "begins with only blank lines")
+    if request.format != "table":
+        advice.refuse(advice.NEAR_MISSES, filled)
     braced = sum(line.lstrip(jsonlines.PADDING).startswith("{") for line in filled)
     if seen and 2 * braced >= len(filled):
         _check_width(len(seen))
@@ -93,8 +95,6 @@ def _by_lines(lines: list[str], complete: bool, request: Request) -> tuple[Synta
         raise NoRecordsError(_NOT_RECORDS)
     if 10 * sum(len(_BINARY.findall(line)) for line in filled) > sum(map(len, filled)):
         raise NoRecordsError("is binary, and not in a format that can be read")
-    if _ZEEK_RECORD.match(filled[-1]) and request.format != "table":
-        raise InputError("looks like a Zeek log without its #fields line; include the header")
     return _table(lines, request)
 
 
@@ -103,7 +103,8 @@ def _known_columns(lines: list[str], request: Request) -> tuple[Syntax, int] | N
     *above, line = lines
     if (aws := _AWS_RECORD.match(line)) and request.allows("aws-vpc"):
         names = ["exported"] * bool(aws[1]) + AWS_COLUMNS.split()  # CloudWatch adds a time
-        return Delimited(Dialect(" ", names), request.flow_layout(catalog.AWS_VPC, names)), 0
+        layout = request.flow_layout(catalog.AWS_VPC, names)
+        return Delimited(Dialect(" ", names), layout), 0
     for separator in _SEPARATORS:
         cells = split(line, separator)
         if not 3 <= len(cells) <= MAX_COLUMNS:
@@ -152,10 +153,11 @@ def _table(lines: list[str], request: Request) -> tuple[Syntax, int]:
     if 2 * count < sum(bool(line.strip()) for line in lines[:100]) - _PREAMBLE or not count:
         width = 1
     _check_width(width)
+    fewest = max(width / 2, 1 + (width > 2))  # a title, or a row of group names, has fewer cells
     filled = [
         (number, cells)
         for number, cells in enumerate(rows[separator])
-        if len(cells) == width and sum(bool(cell.strip()) for cell in cells) > (width > 2)
+        if len(cells) == width and sum(bool(cell.strip()) for cell in cells) >= fewest
     ]
     number, first = filled[0] if filled else (0, [""])
     if _is_header(first, filled[1][1] if filled[1:] else [""] * width):
@@ -167,7 +169,7 @@ def _table(lines: list[str], request: Request) -> tuple[Syntax, int]:
     dialect = Dialect(separator, names)
     sample, _, _ = dialect.cells(dialect.fold(_join(lines[above:]))[0], names)
     layout = request.table_layout(sample)
-    if width == 1 and not layout.read(sample[:0], pl.Series()).records.dtypes[0].is_numeric():
+    if width == 1 and layout.read(sample[:0], pl.Series()).records.dtypes != [pl.Float64]:
         raise NoRecordsError("is not a known log, nor a table")
     return Delimited(dialect, layout), above
 

@@ -18,9 +18,11 @@ _MAX_SYN = 120  # bytes, with IPv6 and every TCP option
 _ICMP_REQUEST_OF = {0: 8, 14: 13, 16: 15, 18: 17, 129: 128}
 
 is_tcp, is_udp, is_icmp = (col("proto") == name for name in ("tcp", "udp", "icmp"))
+_alone = col("src_packets") == 1
+_to_service = (col("dst_port") < 1024) | col("dst_port").is_in(_HIGH_SERVICE_PORTS)
 
 
-def _state_of_both(sent: int, answered: int) -> str:
+def state_of_both(sent: int, answered: int) -> str:
     """From the TCP flags that the originator sent and those that came back."""
     if sent & answered & SYN:
         if (sent | answered) & RST:
@@ -43,10 +45,10 @@ def _state_of_one(flags: int, is_reply: int) -> str | None:
         return ("RSTR" if is_reply else "RSTO") if flags & RST else "SF" if flags & FIN else "S1"
     if is_reply:
         return "REJ" if flags == RST | ACK else "OTH"
-    return _state_of_both(flags, 0)
+    return state_of_both(flags, 0)
 
 
-_BOTH = pl.Series([_state_of_both(*flags) for flags in product(range(32), repeat=2)])
+_BOTH = pl.Series([state_of_both(*flags) for flags in product(range(32), repeat=2)])
 _ONE = pl.Series([_state_of_one(*case) for case in product(range(32), range(2))])
 
 
@@ -72,15 +74,21 @@ def ports_say_reply() -> pl.Expr:
     return from_server & (col("src_port") > 0) & ~col("dst_ip").str.contains(_GROUP_ADDRESS)
 
 
+def flagless_reply() -> pl.Expr:
+    """A lone TCP packet to a service is a probe, from whichever port it was sent."""
+    return ports_say_reply() & ~(is_tcp & _alone & _to_service).fill_null(False)
+
+
 def is_reply() -> pl.Expr:
     """Whether a one-way record runs from the side that answered to the side that began."""
-    flags, alone = col("flags"), col("src_packets") == 1
-    to_service = (col("dst_port") < 1024) | col("dst_port").is_in(_HIGH_SERVICE_PORTS)
-    answers_syn = alone & flags.is_in([SYN | ACK, RST | ACK]) & ~to_service
+    flags = col("flags").fill_null(0)
+    answers_syn = _alone & flags.is_in([SYN | ACK, RST | ACK]) & ~_to_service
     return (
         pl.when(is_icmp)
         .then(col("src_port").is_in(list(_ICMP_REQUEST_OF)))
-        .when(is_tcp & (flags > 0) & (flags & (ACK | RST) == 0) | is_tcp & (flags == SYN | RST))
+        .when(flags == 0)
+        .then(flagless_reply())
+        .when(is_tcp & ((flags & (ACK | RST) == 0) | (flags == SYN | RST)))
         .then(False)  # no answer lacks ACK: this is a SYN, or a probe from any port
         .otherwise(is_tcp & answers_syn | ports_say_reply())
     )

@@ -24,6 +24,7 @@ _TOTAL = r"(?i)^(grand )?totals?:?$"
 class TableLayout:
     kinds: Mapping[str, Kind]
     unset: frozenset[str] = values.UNSET
+    trailer: str = "^$"
 
     @property
     def columns(self) -> list[str]:

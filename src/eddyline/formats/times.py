@@ -69,7 +69,7 @@ def _any_spelling(cells: pl.Series, day_first: bool = False) -> pl.Series:
     """A date that reads two ways stops the run."""
     text = cells.unique()
     tidy = text.str.replace(r"([0-9])T([0-9])", "$1 $2").str.replace(r" ?(UTC|GMT)$", "")
-    tidy = tidy.str.replace_all(", ", " ", literal=True)
+    tidy = tidy.str.replace_all(", ", " ", literal=True).str.replace(r"([ap])\. ?m\.$", "${1}m")
     tidy = tidy.str.replace(r"^([0-9]{1,2})-([0-9]{1,2})-([0-9]{4})", "$1/$2/$3")
 
     def parse(shape: str, *dates: str) -> pl.Series:

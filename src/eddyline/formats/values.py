@@ -4,6 +4,7 @@ import socket
 import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -24,7 +25,7 @@ _PROTOCOLS = {
     "47": "gre",
     "50": "esp",
     "51": "ah",
-    "89": "ospf",
+    **dict.fromkeys(["89", "ospfigp"], "ospf"),
     "103": "pim",
     "112": "vrrp",
     "132": "sctp",
@@ -36,7 +37,7 @@ _PROTOCOLS = {
 class Kind(NamedTuple):
     """A type of cell. Each reader gives null for what it cannot read."""
 
-    expected: str  # completes "... is not"; empty if any text will do
+    expected: str  # completes "... is not"; empty if no cell is a fault
     usual: Callable[[pl.Series], pl.Series]  # the common spelling, quickly
     unusual: Callable[[pl.Series], pl.Series] | None = None  # the others, already trimmed
     native: type[pl.DataType] | None = None  # a numeric type that `usual` reads as it does text
@@ -45,7 +46,7 @@ class Kind(NamedTuple):
 def read(kind: Kind, cells: pl.Series, unset: Collection[str]) -> tuple[pl.Series, pl.Series]:
     """The values of a column, and the positions of the cells that are set but unreadable."""
     values = kind.usual(cells)
-    if not kind.expected or values.null_count() == cells.null_count():
+    if not (kind.expected or kind.unusual) or values.null_count() == cells.null_count():
         return values, pl.Series(dtype=pl.UInt32)
     rows = (values.is_null() & cells.is_not_null()).arg_true()
     rest = cells.gather(rows).cast(pl.String).str.strip_chars()
@@ -56,7 +57,7 @@ def read(kind: Kind, cells: pl.Series, unset: Collection[str]) -> tuple[pl.Serie
             found = reader(rest)
             values = values.scatter(rows, found)
             rows, rest = rows.filter(found.is_null()), rest.filter(found.is_null())
-    return values, rows
+    return values, rows if kind.expected else rows.clear()
 
 
 def each_distinct(
@@ -65,13 +66,15 @@ def each_distinct(
     """A reader that calls Python once for each distinct cell."""
 
     def reader(cells: pl.Series) -> pl.Series:
-        distinct = cells.unique().drop_nulls()
+        distinct = cells.unique().drop_nulls().sort()
         parsed = pl.Series([_or_none(parse, str(cell)) for cell in distinct.to_list()], dtype=dtype)
         if distinct.is_empty():
             return cells.cast(dtype)
         if dtype == cells.dtype and parsed.equals(distinct):
             return cells
-        return cells.replace_strict(distinct, parsed, default=None, return_dtype=dtype)
+        if cells.dtype == pl.String:  # twice as fast as replacing
+            return parsed.gather(cells.cast(pl.Enum(distinct)).to_physical()).alias(cells.name)
+        return parsed.gather(distinct.search_sorted(cells).set(cells.is_null(), None))
 
     return reader
 
@@ -113,16 +116,18 @@ def _whole(name: str, dtype: type[pl.DataType], most: int) -> Kind:
     return Kind(name, usual, lambda cells: usual(GROUPED_NUMBER.usual(cells)), pl.Int64)
 
 
-def _port(cell: str) -> int | None:
+def _port(cell: str, limit: int = 2**16) -> int | None:
     if cell[0].isalpha():
         with _SERVICES:
             return socket.getservbyname(cell)
     port = int(cell, 16) if cell.startswith("0x") else float(cell)
-    return int(port) if 0 <= port < 65536 and port == int(port) else None
+    return int(port) if 0 <= port < limit and port == int(port) else None
 
 
 def _ipv4(cells: pl.Series) -> pl.Series:
     cells = cells.cast(pl.String)
+    if cells.unique().str.contains(_IPV4).all():  # addresses repeat, and hashing is cheaper
+        return cells
     return only(cells, cells.str.contains(_IPV4))
 
 
@@ -137,7 +142,7 @@ def _word(cell: str) -> str | None:
 
 def _protocol(cell: str) -> str | None:
     name = _word(cell.lower().removesuffix(".0"))
-    return name and _PROTOCOLS.get(name, name)
+    return name and _PROTOCOLS.get(name.lstrip("0"), name)  # Suricata writes "047"
 
 
 def flag_bits(letters: str) -> int:
@@ -161,6 +166,9 @@ COMMA_NUMBER = Kind("a finite number with a decimal comma", _grouped(".", ",")) 
 COUNT = _whole("a count", pl.Int64, 2**63 - 1)
 FLOAT_COUNT = COUNT._replace(usual=lambda cells: COUNT.usual(_number(cells)))  # 675.0, 1.68E+07
 PORT = _whole("a port", pl.Int32, 65535)._replace(unusual=each_distinct(_port, pl.Int32))
+WIDE_PORT = Kind(  # Argus puts IPsec's 32-bit security index in a port's place
+    "a port", COUNT.usual, each_distinct(partial(_port, limit=2**32), pl.Int64), pl.Int64
+)
 ADDRESS = Kind("an IP address", _ipv4, each_distinct(_ipv6, pl.String))
 FLAGS = Kind("a set of TCP flags", each_distinct(_flags, pl.Int32), native=pl.Int64)
 HEX_FLAGS = Kind("a set of TCP flags", each_distinct(lambda cell: int(cell, 16) & 31, pl.Int32))
