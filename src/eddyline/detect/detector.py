@@ -103,6 +103,7 @@ class Detector(Archivable):
             wanted = self.settings.warmup - self.held
             self._held, taken = appended(self._held, taken[:wanted]), taken[wanted:]
             scores.append(self.finish() if self.held == self.settings.warmup else SCORES.to_frame())
+            taken = intake.settle(taken) if len(taken) else taken
         scores += [self._judge(part, epoch) for part, epoch in self._epochs(taken)]
         return pl.concat(scores, rechunk=True)
 

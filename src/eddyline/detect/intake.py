@@ -82,7 +82,7 @@ class Intake:
         unseen = [name for name, kind in self._kinds.items() if kind == "unseen"]
         for name in unseen:
             self._kinds[name] = "text" if FLOW_SCHEMA.get(name) == pl.String else "number"
-        return records.with_columns(pl.col(name).cast(_TYPES[self._kinds[name]]) for name in unseen)
+        return records.cast({name: _TYPES[kind] for name, kind in self._kinds.items()})
 
 
 def as_frame(table: Table) -> pl.DataFrame:
