@@ -45,19 +45,27 @@ class _ImportAwareCache(FunctionCache):
 @functools.cache
 def _fingerprint(module: str, file: Path) -> str:
     root = file.parents[module.count(".")]
-    sources = [file]
-    for source in sources:
-        sources += [other for other in _imported(source, root) if other not in sources]
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    sources = {file: None}
+    waiting = [file]
+    while waiting:
+        new = [other for other in _imported(waiting.pop(), root) if other not in sources]
+        sources |= dict.fromkeys(new)
+        waiting += new
+    return hashlib.sha256("".join(map(_text, sources)).encode()).hexdigest()
 
 
 @functools.cache
 def _imported(source: Path, root: Path) -> list[Path]:
-    """The files under `root` that `source` takes names from."""
-    files = []
-    for module, names in _IMPORT.findall(source.read_text(encoding="utf-8")):
-        path = root.joinpath(*module.split("."))
-        files += [path.with_suffix(".py"), path / "__init__.py"]
-        files += [path / f"{name}.py" for name in re.findall(r"\w+", names)]
-    package = root / source.relative_to(root).parts[0]
-    return [file for file in files if file.is_relative_to(package) and file.is_file()]
+    """The files of its own package that `source` takes names from."""
+    package, files = source.relative_to(root).parts[0], []
+    for module, names in _IMPORT.findall(_text(source)):
+        if module.split(".")[0] == package:
+            path = root.joinpath(*module.split("."))
+            inner = ["__init__", *re.findall(r"\w+", names)] if path.is_dir() else []
+            files += [path.with_suffix(".py"), *(path / f"{name}.py" for name in inner)]
+    return [file for file in files if file.is_file()]
+
+
+@functools.cache
+def _text(source: Path) -> str:
+    return source.read_text(encoding="utf-8")

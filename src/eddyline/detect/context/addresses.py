@@ -22,6 +22,7 @@ PRIVATE = (
 )
 MISSING = uint64(0)
 
+_FEW = 500  # names that are quicker to read than to search for repeats
 _NOWHERE = np.zeros((0, 4), uint64)
 _IPV4_MAPPED = 0xFFFF << 32  # IPv4 is handled as ::ffff:0:0/96
 _DOT, _COLON, _ZERO = b".:0"
@@ -45,11 +46,13 @@ def parse_networks(cidrs: Iterable[str]) -> Keys:
 def identify(names: pl.Series, networks: Keys) -> tuple[Keys, Mask]:
     """A key for each address, and whether it lies in `networks`. Text that is no address, such as
     a host's name, has a key too, and lies in none. Null and empty text are `MISSING`."""
-    # Polars' hash may change between versions, so it serves only to find the repeats.
-    firsts, places = group_equal_rows(names.hash().to_numpy(writable=True)[:, None])
-    names = names.gather(firsts)
-    text = np.frombuffer(names.str.join("").cast(pl.Binary).item(), np.uint8)
-    ends = names.str.len_bytes().fill_null(0).to_numpy().cumsum(dtype=np.int64)
+    places: Ints | slice = slice(None)
+    if len(names) > _FEW:  # Polars' hash may change between versions, so it only finds repeats
+        firsts, places = group_equal_rows(names.hash().to_numpy(writable=True)[:, None])
+        names = names.gather(firsts)
+    encoded = [name.encode() if name else b"" for name in names.to_list()]
+    text = np.frombuffer(b"".join(encoded), np.uint8)
+    ends = np.fromiter(map(len, encoded), np.int64).cumsum()
     keys, inside = np.zeros(len(names), uint64), np.zeros(len(names), np.bool_)
     _identify(text, ends, networks, keys, inside)
     return keys[places], inside[places]
