@@ -100,6 +100,14 @@ def test_search_narrows_the_list_and_a_filter_can_be_copied(page, visit, store):
     expect(shown(page)).to_have_count(0)
 
 
+def test_a_search_that_a_refresh_overtakes_still_moves_to_a_match(page, site, store):
+    last = store.incidents.find()[-1].incident
+    page.goto(site.link)
+    expect(shown(page)).to_be_visible()
+    page.evaluate("id => { filters.elements.text.value = id; refilter(); list(); }", last.id)
+    expect(shown(page)).to_have_attribute("data-id", last.id)
+
+
 def test_hostile_text_stays_text(page, visit, store):
     hostile, scan = CONTROLS + MARKUP, of_kind(store, "Port scan")
     texts = dict.fromkeys(["kind", "summary", "rule"], hostile)

@@ -29,14 +29,14 @@ async function request(path, method = "GET", body = undefined) {
   return response.text();
 }
 
-const turns = {}; // for each part, the number of the latest request; earlier answers are dropped
+const latest = {}; // for each part, its latest request, whose answer serves the earlier ones too
 const filled = {}; // for each slot, its markup, so that an unchanged one keeps its scroll and focus
 
 async function load(part, query) {
-  const turn = (turns[part] = (turns[part] ?? 0) + 1);
-  const answer = document.createElement("template");
-  answer.innerHTML = await request(`parts/${part}?${new URLSearchParams(query)}`);
-  if (turn !== turns[part]) return;
+  let asked = (latest[part] = request(`parts/${part}?${new URLSearchParams(query)}`));
+  let markup = await asked;
+  while (asked !== latest[part]) markup = await (asked = latest[part]);
+  const answer = Object.assign(document.createElement("template"), { innerHTML: markup });
   one("#problem").hidden = true;
   for (const { dataset, innerHTML } of answer.content.children) {
     if (filled[dataset.slot] === innerHTML) continue;
