@@ -85,7 +85,7 @@ class Overview:
         names = names_of(examples, self.model.flows)
         candidates = []
         for place, name, record in zip(order, names, examples.to_dicts(), strict=True):
-            evidence = self.model.explainer.evidence(record, pending.centres[place], None)
+            evidence = self.model.explainer.evidence(record, pending.centres[place], sign="")
             hosts = " to ".join(filter(None, [record.get("src_ip"), record.get("dst_ip")]))
             reasons = (item.reason for item in evidence if _is_unusual(item))
             reason = next(reasons, "little that is trusted is like it")
