@@ -14,6 +14,7 @@ import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Self, TypeVar
 
@@ -54,6 +55,14 @@ def storable(name: str) -> Callable[[_Class], _Class]:
 
 class Archivable:
     """Gives a `storable` class `save` and `load`."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Cached properties follow from the rest, so they are neither saved nor copied."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state to `path`. A crash leaves the old file or the new, never a mix."""

@@ -190,6 +190,20 @@ def test_a_fitted_model_survives_saving_and_pickling(cls, tmp_path):
         assert_alike_now_and_later(copy, cls().fit(X), X)
 
 
+def test_the_labels_of_a_fit_do_not_outlive_its_clusters(cls):
+    X, _ = three_groups(cls)
+    assert not hasattr(cls().fit(X).partial_fit(X[:5]), "labels_")
+
+
+def test_what_a_query_works_out_is_not_saved(cls, tmp_path):
+    X, _ = three_groups(cls)
+    model = cls().partial_fit(X)
+    model.save(tmp_path / "before")
+    assert_sound(model, X)
+    model.save(tmp_path / "after")
+    assert (tmp_path / "before").stat().st_size == (tmp_path / "after").stat().st_size
+
+
 def test_fit_forgets_what_came_before(cls):
     X, _ = three_groups(cls)
     used = cls().fit(three_groups(cls, features=3, seed=1)[0] * 50)

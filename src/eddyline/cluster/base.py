@@ -49,11 +49,13 @@ class Clusterer(ClusterMixin, BaseEstimator, Archivable):
 
         With `afresh`, all that was learnt is forgotten first. If the block raises, the attributes
         are put back, so a block that checks before it writes to an array leaves no trace.
+        Any `labels_` is dropped, since the clusters that it names are about to change.
         """
         before = vars(self).copy()
         try:
             if afresh:
                 self._forget()
+            self.__dict__.pop("labels_", None)
             points = self._points(X)
             weights = as_weights(sample_weight, len(points))
             if afresh and not weights.any():

@@ -3,8 +3,7 @@ cluster."""
 
 import functools
 from collections.abc import Sequence
-from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +13,7 @@ from eddyline.archive import storable
 from eddyline.cluster.base import NOISE, Clusterer
 from eddyline.cluster.cdbdstream import CDBDStream
 from eddyline.cluster.dbscan.model import IncrementalDBSCAN
-from eddyline.cluster.settings import require_count
+from eddyline.cluster.settings import require_count, require_number
 from eddyline.cluster.subspace import LatentSubspace
 from eddyline.kernels.arrays import Floats, Ints, Mask
 
@@ -36,6 +35,7 @@ class VotingEnsemble(Clusterer):
     `theta` defaults to 2% of the weight held, and `lambda_` to half the members, rounded down.
     Clusters are weighed over the newest `window` rows, or over all. Other rows take the first
     member's label. `anomaly_score` is the number of votes, plus a fraction that breaks ties.
+    docs/algorithms/ensemble.md describes every parameter.
 
     >>> members = [IncrementalDBSCAN(eps, min_samples=2) for eps in (1, 2, 8)]
     >>> rows = [[0], [1], [2], [3], [10], [11], [40]]
@@ -63,6 +63,7 @@ class VotingEnsemble(Clusterer):
         self.window = window
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit a copy of each member to these rows, and label them by the vote."""
         with self._learning(X, sample_weight, afresh=True) as (points, weights):
             self._start()
             for member in self.members_:
@@ -74,6 +75,7 @@ class VotingEnsemble(Clusterer):
     def partial_fit(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
+        """Hand the stream's next rows to every member."""
         with self._learning(X, sample_weight) as (points, weights):
             if not hasattr(self, "members_"):
                 self._start()
@@ -125,13 +127,9 @@ class VotingEnsemble(Clusterer):
         listed = isinstance(members, list | tuple) and len(members) > 0
         if not (listed and all(isinstance(member, Clusterer) for member in members)):
             raise ValueError(f"members must list Eddyline clusterers, not {members!r}.")
-        theta, lambda_, most = self.theta, self.lambda_, len(members) - 1
-        if theta is not None and not (isinstance(theta, Real) and theta >= 0):
-            raise ValueError(f"theta must be a number, 0 or more, not {theta!r}.")
-        if lambda_ is not None and not (isinstance(lambda_, Integral) and 0 <= lambda_ <= most):
-            raise ValueError(f"lambda_ must be a whole number from 0 to {most}, not {lambda_!r}.")
-        if self.window is not None:
-            require_count("window", self.window)
+        require_number("theta", self.theta, least=0, most=np.inf, optional=True)
+        require_count("lambda_", self.lambda_, least=0, most=len(members) - 1, optional=True)
+        require_count("window", self.window, optional=True)
 
     def _hold(self, points: Floats, weights: Floats) -> None:
         """Each block is under half the one before, so a row is copied O(log n) times, and the
@@ -165,7 +163,3 @@ class VotingEnsemble(Clusterer):
         points, _ = self._held()
         scores = (np.abs(member.anomaly_score(points)).mean() for member in self.members_)
         return [float(score) or 1.0 for score in scores]
-
-    def __getstate__(self) -> dict[str, Any]:
-        derived = {"_censuses", "_usual_scores"}
-        return {name: value for name, value in vars(self).items() if name not in derived}

@@ -47,14 +47,14 @@ def test_a_full_table_still_counts_exactly_while_the_units_fit(half_life):
     fixed = {"half_life": half_life, "bounds": (-2, 12)}
     model = stream(Clique(capacity=200, **fixed), points, 77)
     assert rules(model) == rules(Clique(**fixed).fit(points))
-    assert model.n_evicted_ == 0
+    assert model.evictions_ == 0
 
 
 def test_sampling_keeps_old_and_new_in_proportion():
     points = np.random.default_rng(0).random((30_000, 10))
     points[:9000, :2] = 0.25
     model = stream(Clique(capacity=4000), points, 1000)
-    assert model.n_evicted_ >= 26_000
+    assert model.evictions_ >= 26_000
     assert model.clusters_[0].columns == (0, 1)
     assert model.clusters_[0].share == pytest.approx(0.307, abs=0.03)
 

@@ -142,8 +142,8 @@ def test_an_endless_slide_keeps_its_size_and_its_ids(tmp_path):
     model, sizes = IncrementalDBSCAN(1, 3, window=200), []
     for step in range(300):
         drift = random.random((20, 2)) + np.array([step / 2, 0])
-        model.partial_fit(np.vstack([drift, -5 - drift]))
-        assert model.labels_.tolist() == [0] * 20 + [1] * 20
+        ids = model.insert(np.vstack([drift, -5 - drift]))
+        assert model.labels(ids).tolist() == [0] * 20 + [1] * 20
         sizes.append(saved_size(model, tmp_path))
     assert max(sizes[50:]) < 1.1 * max(sizes[:50])
 

@@ -93,13 +93,13 @@ def test_capacity_holds_and_batch_size_makes_no_difference(batch, half_life, cap
         assert len(cut.partial_fit(rows[start : start + batch]).profile_.points) <= capacity
     for one, other in zip(whole.profile_, cut.profile_, strict=True):
         assert_array_equal(one, other)
-    assert whole.n_evicted_ == cut.n_evicted_
+    assert whole.evictions_ == cut.evictions_
 
 
 def test_evictions_are_counted():
     lone = 100.0 * np.arange(50).reshape(-1, 1)
     model = DensityPeaks(cutoff=1, capacity=20).partial_fit(lone)
-    assert model.n_evicted_ == 30
+    assert model.evictions_ == 30
     assert sorted(model.profile_.points[:, 0]) == lone[30:, 0].tolist()
     assert len(model.cluster_ids_) == 0
 

@@ -47,20 +47,15 @@ def make_rules(model: Any, timed: bool) -> Rules:
 
 def _check(model: Any) -> None:
     for name in ("eps", "lifetime", "max_distance"):
-        if getattr(model, name) is not None:
-            require_number(name, getattr(model, name))
+        require_number(name, getattr(model, name), optional=True)
+    require_number("decay", model.decay, least=0)
     require_number("speed", model.speed)
     require_number("mu", model.mu)
     require_number("beta", model.beta, most=1)
+    require_number("xi", model.xi, least=0, most=model.beta)
     require_count("capacity", model.capacity)
-    if model.decay != 0:
-        require_number("decay, unless 0,", model.decay)
-    if model.xi != 0:
-        require_number("xi, unless 0,", model.xi, most=model.beta)
-    if model.init_size != 0:
-        require_count("init_size, unless 0,", model.init_size)
-    if model.snapshot_every is not None:
-        require_count("snapshot_every", model.snapshot_every)
+    require_count("init_size", model.init_size, least=0)
+    require_count("snapshot_every", model.snapshot_every, optional=True)
     if model.beta * model.mu <= 1:
         raise ValueError(f"beta * mu must exceed 1, not be {model.beta * model.mu:g}.")
     if model.eps is None and model.init_size == 0:

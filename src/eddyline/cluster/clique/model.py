@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from numbers import Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +17,7 @@ from eddyline.cluster.clique.rules import SubspaceCluster, publish
 from eddyline.cluster.clique.search import Search
 from eddyline.cluster.clique.text import encode_text
 from eddyline.cluster.fading import Clock, fading_rate
-from eddyline.cluster.settings import require_count
+from eddyline.cluster.settings import require_count, require_number
 from eddyline.kernels.arrays import Floats, Ints
 
 MOST_INTERVALS = 1000
@@ -28,21 +27,11 @@ MOST_INTERVALS = 1000
 class Clique(Clusterer):
     """Finds clusters in subsets of the columns, and describes each by a rule.
 
-    Parameters
-    ----------
-    intervals : equal parts into which each column's range is cut.
-    density : a unit of the grid is dense when its share of the weight exceeds this.
-    categorical : names or positions of the columns whose values are categories, as numbers or, in a
-        data frame, as text.
-    bounds : ``(low, high)``, each one number or one a column, to fix the range. NaN, like the
-        default, leaves an end to the data.
-    prune : whether to prune subspaces by minimum description length.
-    max_subspaces : kept at each level, which bounds the time. The default can reach 8 dimensions.
-    half_life : rows, or units of `timestamps`, in which a weight halves. None never fades.
-    capacity : weighted rows that `partial_fit` holds.
+    Each column is cut into `intervals`, and a unit of that grid is dense when its share of the
+    weight exceeds `density`. The columns named in `categorical` may hold text. The anomaly score
+    grows with the distance to the nearest rule, and with the rarity of each value.
+    docs/algorithms/clique.md describes every parameter.
 
-    Examples
-    --------
     >>> X = np.random.default_rng(0).uniform(0, 100, (2000, 20))
     >>> X[:600, [3, 11]] = X[:600, [3, 11]] / 10 + [20, 70]
     >>> model = Clique(bounds=(0, 100)).fit(X)
@@ -118,7 +107,7 @@ class Clique(Clusterer):
         return self._publish(self._profile.all_regions())
 
     @property
-    def n_evicted_(self) -> int:
+    def evictions_(self) -> int:
         """Rows that were sampled away to stay within `capacity`."""
         self._require_fitted()
         return self._counts.evicted
@@ -136,9 +125,6 @@ class Clique(Clusterer):
     def _profile(self) -> Profile:
         self._require_fitted()
         return Profile(self._counts, self._search)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_profile"}
 
     def _publish(self, regions: list[Region]) -> list[SubspaceCluster]:
         grid, names = self._profile.grid, self._names()
@@ -160,14 +146,12 @@ class Clique(Clusterer):
         return rows if weights.all() else rows.take(weights > 0)
 
     def _start(self) -> None:
-        require_count("intervals", self.intervals, MOST_INTERVALS)
-        require_count("capacity", self.capacity)
-        if min(self.intervals, self.capacity) < 2:
-            raise ValueError("intervals and capacity must each be at least 2.")
-        if not (isinstance(self.density, Real) and 0 <= float(self.density) < 1):
-            raise ValueError(f"density must be at least 0 and under 1, not {self.density!r}.")
-        if self.max_subspaces is not None:
-            require_count("max_subspaces", self.max_subspaces)
+        require_count("intervals", self.intervals, least=2, most=MOST_INTERVALS)
+        require_number("density", self.density, least=0, most=1)
+        require_count("max_subspaces", self.max_subspaces, optional=True)
+        require_count("capacity", self.capacity, least=2)
+        if self.density == 1:
+            raise ValueError("density must be under 1: no unit holds more than all the weight.")
         self._search = Search(float(self.density), bool(self.prune), self.max_subspaces)
         self._counts = Counts(self._layout(), fading_rate(self.half_life), int(self.capacity))
         self._clock = Clock()

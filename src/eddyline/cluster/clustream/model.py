@@ -1,7 +1,8 @@
 """The public class."""
 
 import math
-from typing import Any, Self
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,10 +36,6 @@ class CluStream(Clusterer):
     [[20.0], [30.0]]
     """
 
-    # Worked out when needed, and never saved.
-    _finder: Index | None = None
-    _clusters: KMeans | None = None
-
     def __init__(
         self,
         n_clusters: int | None = None,
@@ -57,9 +54,6 @@ class CluStream(Clusterer):
         self.lifetime = lifetime
         self.snapshot_every = snapshot_every
         self.random_state = random_state
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_finder", "_clusters")}
 
     def fit(
         self,
@@ -91,8 +85,7 @@ class CluStream(Clusterer):
     def micro_clusters(self, horizon: float | None = None) -> MicroClusters:
         """Centres and weights of the records since the last snapshot that is `horizon` old."""
         self._require_fitted()
-        if horizon is not None:
-            require_number("horizon", horizon)
+        require_number("horizon", horizon, optional=True)
         return history.since(self._snapshots, self._pool, self._clock.now - (horizon or math.inf))
 
     def over(self, horizon: float | None = None, n_clusters: int | None = None) -> KMeans:
@@ -107,20 +100,17 @@ class CluStream(Clusterer):
 
     @property
     def cluster_centers_(self) -> Floats:
-        clusters = self._present()
+        clusters = self._clusters
         return clusters.cluster_centers_ if clusters else np.empty((0, self.n_features_in_))
 
     def _start(self, features: int) -> None:
-        require_count("n_micro_clusters", self.n_micro_clusters, most=100_000)
-        require_count("snapshot_every", self.snapshot_every)
+        require_count("n_clusters", self.n_clusters, optional=True)
+        fewest = max(2, self.n_clusters or 0)
+        require_count("n_micro_clusters", self.n_micro_clusters, least=fewest, most=100_000)
         require_number("radius_factor", self.radius_factor)
-        for name in ("horizon", "lifetime"):
-            if getattr(self, name) is not None:
-                require_number(name, getattr(self, name))
-        if self.n_clusters is not None:
-            require_count("n_clusters", self.n_clusters)
-        if self.n_micro_clusters < max(2, self.n_clusters or 0):
-            raise ValueError("n_micro_clusters must be at least 2, and at least n_clusters.")
+        require_number("horizon", self.horizon, optional=True)
+        require_number("lifetime", self.lifetime, optional=True)
+        require_count("snapshot_every", self.snapshot_every)
         self._seed = int(check_random_state(self.random_state).randint(2**31))
         self._pool = online.empty_pool(self.n_micro_clusters, features)
         self._limits = float(self.radius_factor), float(self.lifetime or math.inf)
@@ -133,8 +123,7 @@ class CluStream(Clusterer):
             self._start(points.shape[1])
         pool, first, every = self._pool, self._clock.rows, self._every
         self._clock, times = self._clock.advance(len(points), timestamps)
-        self._clusters = None
-        self._finder = self._finder or build_index(pool.centres, pool.weights > 0)
+        self.__dict__.pop("_clusters", None)
         for start in range(-(first % every), len(points), every):
             rows = slice(max(start, 0), start + every)
             online.learn(
@@ -144,15 +133,18 @@ class CluStream(Clusterer):
                 number, time = (first + rows.stop) // every, float(times[rows.stop - 1])
                 history.take_snapshot(self._snapshots, number, pool, time)
 
-    def _present(self) -> KMeans | None:
-        if self._clusters is None and len(self.micro_clusters(self.horizon).weights):
-            self._clusters = self.over(self.horizon)
-        return self._clusters
+    @cached_property
+    def _finder(self) -> Index:
+        return build_index(self._pool.centres, self._pool.weights > 0)
+
+    @cached_property
+    def _clusters(self) -> KMeans | None:
+        return self.over(self.horizon) if len(self.micro_clusters(self.horizon).weights) else None
 
     def _predict(self, points: Floats) -> Ints:
-        clusters = self._present()
+        clusters = self._clusters
         return clusters.predict(points) if clusters else np.full(len(points), NOISE)
 
     def _anomaly_score(self, points: Floats) -> Floats:
-        clusters = self._present()
+        clusters = self._clusters
         return clusters.anomaly_score(points) if clusters else np.zeros(len(points))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +18,7 @@ from eddyline.cluster.dbscan.query import Shortcut, core_distances, row_labels, 
 from eddyline.cluster.dbscan.rebuild import is_wasteful, rebuild
 from eddyline.cluster.dbscan.settings import Settings
 from eddyline.cluster.scale import SAMPLE, neighbourhood_radius
+from eddyline.cluster.settings import require_count
 from eddyline.kernels.arrays import Floats, Ints, Mask
 
 _WITHOUT_CORES = 2.0  # the least score while there is no cluster: clearly outside one
@@ -34,6 +34,7 @@ class IncrementalDBSCAN(Clusterer):
 
     Cluster ids last: in a merge or a split, the part with the most core points keeps its id, and
     no id is used twice. `anomaly_score` is the distance to the nearest core, in units of eps.
+    docs/algorithms/dbscan.md describes every parameter.
 
     >>> model = IncrementalDBSCAN(eps=1, min_samples=2)
     >>> ids = model.insert([[0], [1], [2], [3], [4], [5], [9]])
@@ -65,8 +66,6 @@ class IncrementalDBSCAN(Clusterer):
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Start again from these points, whose ids are their row numbers."""
         with self._learning(X, sample_weight, afresh=True) as (points, weights):
-            if not weights.any():
-                raise ValueError("Every sample_weight is zero, so there is nothing to fit.")
             self._insert(points, weights)
         self._label_newest(points)
         return self
@@ -74,10 +73,9 @@ class IncrementalDBSCAN(Clusterer):
     def partial_fit(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
-        """Insert points, and set `labels_` to their labels."""
+        """As `insert`, for callers that need no ids."""
         with self._learning(X, sample_weight) as (points, weights):
             self._insert(points, weights)
-        self._label_newest(points)
         return self
 
     def insert(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Ints:
@@ -95,6 +93,7 @@ class IncrementalDBSCAN(Clusterer):
             raise ValueError(f"The id {self._ledger.ids[repeated[0]]} is given more than once.")
         with self._changing():
             self._delete(entries)
+        self.__dict__.pop("labels_", None)
 
     def labels(self, ids: ArrayLike) -> Ints:
         """The present cluster of each point, or -1. A border point goes with its nearest core."""
@@ -175,8 +174,7 @@ class IncrementalDBSCAN(Clusterer):
         settings.check()
         if settings != getattr(self, "_settings", settings):
             raise ValueError("eps, min_samples or metric has changed: call fit to start again.")
-        if self.window is not None and not (isinstance(self.window, Integral) and self.window > 0):
-            raise ValueError(f"window must be None or a positive integer, not {self.window!r}.")
+        require_count("window", self.window, optional=True)
         return settings
 
     def _entries(self, ids: ArrayLike) -> Ints:

@@ -1,14 +1,15 @@
 """The parameters that a clustering is built on, turned into the cover's terms."""
 
 import math
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
 from eddyline.archive import storable
+from eddyline.cluster.settings import require_choice, require_number
 from eddyline.kernels.arrays import Floats, Ints
 
+_SMALLEST = 1e-150  # its square is still a normal number
 _WEIGHT_BITS = 32  # of min_samples; leaves room to add up 2^31 points
 _COSINE_ROUNDING = 2.0**-46  # more than scaling rows to length 1 adds to a squared distance
 
@@ -20,12 +21,9 @@ class Settings(NamedTuple):
     metric: str
 
     def check(self) -> None:
-        if self.eps is not None and not _is_usable(self.eps):
-            raise ValueError(f"eps must be None or between 1e-150 and 1e150, not {self.eps!r}.")
-        if not _is_usable(self.min_samples):
-            raise ValueError(f"min_samples must be a positive number, not {self.min_samples!r}.")
-        if self.metric not in ("euclidean", "cosine"):
-            raise ValueError(f"metric must be 'euclidean' or 'cosine', not {self.metric!r}.")
+        require_number("eps", self.eps, least=_SMALLEST, most=1 / _SMALLEST, optional=True)
+        require_number("min_samples", self.min_samples, least=_SMALLEST, most=1 / _SMALLEST)
+        require_choice("metric", self.metric, "euclidean", "cosine")
 
     def rows(self, points: Floats) -> Floats:
         """The points, placed so that Euclidean distance orders them as the metric does.
@@ -57,7 +55,3 @@ class Settings(NamedTuple):
 
     def threshold(self) -> int:
         return int(self.whole(np.array([math.inf]))[0])
-
-
-def _is_usable(value: object) -> bool:
-    return isinstance(value, Real) and 1e-150 <= float(value) <= 1e150

@@ -87,8 +87,7 @@ class KMeans(Clusterer):
         )
 
     def _check_settings(self) -> None:
-        if self.n_clusters is not None:
-            require_count("n_clusters", self.n_clusters, most=10_000)
+        require_count("n_clusters", self.n_clusters, most=10_000, optional=True)
 
     def _start(self) -> None:
         size, features = max(SAMPLE_SIZE, 8 * (self.n_clusters or 0)), self.n_features_in_

@@ -1,13 +1,14 @@
 """The estimator."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from eddyline.archive import storable
 from eddyline.cluster.base import Clusterer
+from eddyline.cluster.distinct import distinct_rows
 from eddyline.cluster.fading import Clock, fading_rate
 from eddyline.cluster.peaks.centres import find_centres
 from eddyline.cluster.peaks.density import local_density
@@ -22,7 +23,6 @@ from eddyline.cluster.peaks.profile import Lookup, Profile
 from eddyline.cluster.peaks.stream import Settings, Stream
 from eddyline.cluster.settings import require_count, require_number
 from eddyline.kernels.arrays import Floats, Ints
-from eddyline.kernels.equal_rows import group_equal_rows
 
 MOST_ROWS = 250_000  # distinct, in `fit`, whose time is quadratic
 MOST_CLUSTERS = 2000  # the borders of each two are held
@@ -32,24 +32,11 @@ MOST_CLUSTERS = 2000  # the borders of each two are held
 class DensityPeaks(Clusterer):
     """Clusters of any shape, around points that are dense and far from anything denser.
 
-    Parameters
-    ----------
-    n_clusters : None finds the number.
-    cutoff : the scale of the Gaussian kernel. None takes the 4% quantile of the distances.
-    half_life : rows, or units of `timestamps`, in which a stream's weights halve. None never fades.
-    capacity : points that `partial_fit` keeps.
-    theta : the power of distance in a stream's selection factor.
-    centre_step, outlier_step : the steps in those factors that mark a new centre, and outliers.
-        None takes them from the data.
+    `fit` clusters a batch, and leaves its decision graph in `rho_` and `delta_`. `partial_fit`
+    keeps at most `capacity` points, whose weights halve every `half_life`. Without `n_clusters`,
+    their number is found. The anomaly score grows with the distance to the nearest kept point, and
+    with that point's thinness. docs/algorithms/density-peaks.md describes every parameter.
 
-    Attributes
-    ----------
-    rho_, delta_ : the decision graph, for each row of `fit`.
-    halo_ : whether each of those rows is thinner than its cluster's border.
-    center_indices_ : which of them are the centres, in order of label.
-
-    Examples
-    --------
     >>> from sklearn.datasets import make_blobs
     >>> X, _ = make_blobs([100, 200, 300], centers=[(0, 0), (12, 0), (0, 12)], random_state=0)
     >>> np.bincount(DensityPeaks().fit_predict(X))
@@ -142,7 +129,7 @@ class DensityPeaks(Clusterer):
         return profile.points[profile.peaks()]
 
     @property
-    def n_evicted_(self) -> int:
+    def evictions_(self) -> int:
         """Points that were dropped to stay within `capacity`."""
         self._require_fitted()
         return int(self._stream.table.tally[1]) if hasattr(self, "_stream") else 0
@@ -157,9 +144,6 @@ class DensityPeaks(Clusterer):
     def _lookup(self) -> Lookup:
         return Lookup(*self._kept())
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_lookup"}
-
     def _kept(self) -> tuple[Profile, float]:
         self._require_fitted()
         if hasattr(self, "_stream"):
@@ -167,13 +151,11 @@ class DensityPeaks(Clusterer):
         return self._batch
 
     def _start(self) -> None:
-        require_count("capacity", self.capacity, MOST_ROWS)
+        require_count("n_clusters", self.n_clusters, most=MOST_CLUSTERS, optional=True)
+        require_count("capacity", self.capacity, most=MOST_ROWS)
         require_number("theta", self.theta)
-        if self.n_clusters is not None:
-            require_count("n_clusters", self.n_clusters, MOST_CLUSTERS)
         for name in ("cutoff", "centre_step", "outlier_step"):
-            if getattr(self, name) is not None:
-                require_number(name, getattr(self, name))
+            require_number(name, getattr(self, name), optional=True)
         cutoff = self.cutoff and max(float(self.cutoff), SMALLEST_CUTOFF)
         steps = self.centre_step, self.outlier_step
         rate, capacity = fading_rate(self.half_life), int(self.capacity)
@@ -181,16 +163,14 @@ class DensityPeaks(Clusterer):
         self._clock = Clock()
 
     def _cluster(self, points: Floats, weights: Floats) -> None:
-        counted = np.flatnonzero(weights)
-        firsts, groups = group_equal_rows(points[counted] + 0.0)  # the sum turns -0 into 0
-        if len(firsts) > MOST_ROWS:
+        rows, totals, groups = distinct_rows(points, weights)
+        if len(rows) > MOST_ROWS:
             raise ValueError(
                 f"fit compares every pair, and takes at most {MOST_ROWS:,} distinct rows, not "
-                f"{len(firsts):,}. Use partial_fit."
+                f"{len(rows):,}. Use partial_fit."
             )
         if (self.n_clusters or 1) > len(points):
             raise ValueError(f"n_clusters={self.n_clusters} exceeds n_samples={len(points)}.")
-        rows, totals = counted[firsts], np.bincount(groups, weights[counted]).astype(np.float64)
         distinct = points[rows]
         varying = (distinct != distinct[0]).any(axis=0)
         if varying.any():
@@ -207,8 +187,8 @@ class DensityPeaks(Clusterer):
 
         # A repeated or weightless row goes with the nearest point that counts.
         places, delta = np.empty(len(points), np.int64), np.zeros(len(points))
-        places[counted], delta[rows] = order.argsort()[groups], graph.delta
         idle = weights == 0
+        places[~idle], delta[rows] = order.argsort()[groups], graph.delta
         places[idle], delta[idle] = self._lookup.nearest(points[idle])
         self.labels_, self.rho_, self.delta_ = labels[places], graph.rho[places], delta
         self.halo_ = self.rho_ < borders[self.labels_]

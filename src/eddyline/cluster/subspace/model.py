@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from eddyline.archive import storable
 from eddyline.cluster.base import Clusterer
 from eddyline.cluster.distinct import collapse
-from eddyline.cluster.settings import require_count, require_number
+from eddyline.cluster.settings import require_choice, require_count, require_number
 from eddyline.cluster.subspace import labelled, spectral, stream
 from eddyline.cluster.subspace.dictionary import directions, from_atoms
 from eddyline.cluster.subspace.ksvd import ksvd, seed_atoms
@@ -32,8 +32,8 @@ class LatentSubspace(Clusterer):
     what its code leaves unexplained, in the units of X.
 
     As by any scikit-learn clusterer, `y` is ignored, unless `use_labels` is set. It then holds
-    whole numbers, with -1 for a row that has no label. The parameters are described in
-    docs/algorithms/subspace.md.
+    whole numbers, with -1 for a row that has no label. docs/algorithms/subspace.md describes
+    every parameter.
 
     >>> random = np.random.default_rng(0)
     >>> planes = random.normal(size=(3, 2, 30))
@@ -53,7 +53,7 @@ class LatentSubspace(Clusterer):
         n_nonzero: int | None = None,
         training: Literal["batch", "incremental"] = "batch",
         max_iter: int = 10,
-        half_life: float = 10_000,
+        half_life: float | None = 10_000,
         use_labels: bool = False,
         mu: float = 0.5,
         label_weight: float = 0.1,
@@ -81,7 +81,7 @@ class LatentSubspace(Clusterer):
                 self._start_with_labels(points, y, weights)
             else:
                 self._start_with_signals(signals, totals)
-            self._learn(signals, totals, np.inf, move_atoms=False)
+            self._learn(signals, totals, None, move_atoms=False)
             self.labels_ = self._predict(points)
         return self
 
@@ -117,15 +117,13 @@ class LatentSubspace(Clusterer):
 
     def _check_settings(self) -> None:
         for name in ("n_clusters", "n_atoms", "n_nonzero"):
-            if getattr(self, name) is not None:
-                require_count(name, getattr(self, name))
+            require_count(name, getattr(self, name), optional=True)
         require_count("max_iter", self.max_iter)
-        require_number("half_life", self.half_life, most=np.inf)
+        require_number("half_life", self.half_life, most=np.inf, optional=True)
         require_number("mu", self.mu, most=1)
         require_number("label_weight", self.label_weight)
         require_number("learning_rate", self.learning_rate)
-        if self.training not in ("batch", "incremental"):
-            raise ValueError(f"training must be 'batch' or 'incremental', not {self.training!r}.")
+        require_choice("training", self.training, "batch", "incremental")
         if hasattr(self, "_dictionary") and self.use_labels != hasattr(self, "classes_"):
             raise ValueError("use_labels has changed since training began: call fit.")
 
@@ -192,10 +190,13 @@ class LatentSubspace(Clusterer):
                 self._dictionary, self._teacher, batch, self.n_nonzero_, rate
             )
 
-    def _learn(self, signals: Floats, weights: Floats, half_life: float, move_atoms: bool) -> None:
+    def _learn(
+        self, signals: Floats, weights: Floats, half_life: float | None, move_atoms: bool
+    ) -> None:
+        half_life = float(half_life or np.inf)
         pursuit = new_pursuit(self._dictionary, self.n_nonzero_)
         stream.learn(
-            self._dictionary, self._usage, signals, weights, pursuit, float(half_life), move_atoms
+            self._dictionary, self._usage, signals, weights, pursuit, half_life, move_atoms
         )
         self.__dict__.pop("_pulls", None)
 
@@ -204,9 +205,6 @@ class LatentSubspace(Clusterer):
         """The cut waits until a label is asked for. It follows from the state, and is not saved."""
         n_clusters = self.n_clusters or len(getattr(self, "classes_", ())) or None
         return spectral.cut(self._dictionary, self._usage.graph, n_clusters, self._seed)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_pulls"}
 
     def _encode(self, points: Floats) -> Codes:
         return encode(self._dictionary, points, self.n_nonzero_)
