@@ -81,7 +81,7 @@ class Online:
         ]
 
 
-def connect(centres, core, seeking, groups, foes, reach):
+def connect(centres, core, seeking, groups, foes, reaches):
     """The offline stage over a sorted list of all edges. A set number, or -1, for each centre."""
     sets = [groups.index(group) if group != -1 else i for i, group in enumerate(groups)]
     foes = [(groups.index(a), groups.index(b)) for a, b in foes]
@@ -93,7 +93,7 @@ def connect(centres, core, seeking, groups, foes, reach):
     attached = set()
     for gap, a, b in sorted(edges):
         hostile = any({sets[c], sets[d]} == {sets[a], sets[b]} for c, d in foes)
-        if gap <= reach**2 and not hostile and (core[a] or a not in attached):
+        if gap <= reaches[a] ** 2 and not hostile and (core[a] or a not in attached):
             sets = [sets[b] if label == sets[a] else label for label in sets]
             attached.add(a)
     return np.where(np.isin(sets, np.array(sets)[core]), sets, -1)

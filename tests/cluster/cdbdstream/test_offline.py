@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal, assert_equal
 from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score
 
 from eddyline.cluster import CDBDStream
 from eddyline.cluster.cdbdstream.offline import Snapshot, connect
@@ -21,6 +22,7 @@ def test_clusters_are_those_of_a_sorted_list_of_edges(seed, eps):
     rng, pool = np.random.default_rng(seed), empty_pool(60, 2)
     pool.centres[:] = rng.uniform(0, 8, (60, 2))
     pool.weights[:] = rng.choice([1e-3, 2e-3, 10], 60)
+    pool.variances[:] = rng.uniform(0, eps**2, 60)
     pool.potential[:] = pool.weights > 1e-3
     pool.groups[:12] = np.arange(12) % 8
     foes = np.array([rng.choice(8, 2, replace=False) for _ in range(seed % 9)], int).reshape(-1, 2)
@@ -31,7 +33,8 @@ def test_clusters_are_those_of_a_sorted_list_of_edges(seed, eps):
     adjacent = cdist(pool.centres, pool.centres) <= 2 * eps
     core = pool.potential & ((bound & adjacent) @ pool.weights >= 10)
     seeking = pool.potential | (pool.groups != -1)
-    expected = reference.connect(pool.centres, core, seeking, list(pool.groups), foes, 2 * eps)
+    reaches = 2 * np.maximum(eps, np.sqrt(2 * pool.variances))
+    expected = reference.connect(pool.centres, core, seeking, list(pool.groups), foes, reaches)
     assert_array_equal(sets == -1, expected == -1)
     assert_array_equal(sets[:, None] == sets, expected[:, None] == expected)
 
@@ -41,6 +44,12 @@ def test_a_chain_of_a_thousand_is_one_cluster():
     model = CDBDStream(1, decay=0).fit(X, sample_weight=np.full(1000, 10))
     assert len(model.micro_clusters_.ids) == 1000
     assert set(model.labels_) == {0}
+
+
+def test_a_flat_cluster_much_wider_than_eps_stays_whole():
+    X = np.random.default_rng(0).uniform(size=(30_000, 2))
+    X[::2, 0] += 1.3
+    assert adjusted_rand_score(X[:, 0] > 1, CDBDStream(0.06).fit_predict(X)) > 0.99
 
 
 def test_lone_points_are_no_cluster():

@@ -27,9 +27,9 @@ class CDBDStream(Clusterer):
 
     Records join micro-clusters of RMS radius at most `eps`, whose weights halve every
     ``1 / decay`` units of time: `speed` records, or one unit of the timestamps. When clusters are
-    asked for, those that weigh `mu` join all within ``2 * eps`` that weigh ``beta * mu``. The
-    anomaly score is the distance to the nearest clustered centre. docs/algorithms/cdbdstream.md
-    describes every parameter.
+    asked for, those that weigh `mu` join all that weigh ``beta * mu`` and touch them or lie within
+    ``2 * eps``. The anomaly score is the distance to the nearest clustered centre.
+    docs/algorithms/cdbdstream.md describes every parameter.
 
     >>> X = np.repeat([[0.0], [5.0], [10.0]], 20, axis=0)
     >>> CDBDStream(eps=1).partial_fit(X).predict([[0.5], [5.5], [10.5], [20]]).tolist()

@@ -40,9 +40,19 @@ def connect(snapshot: Snapshot, rules: Rules) -> Ints:
     sets[constrained] = firsts[inverse[constrained]]
     foes = firsts[np.searchsorted(groups, snapshot.foes)]
     cores, queue = build_index(pool.centres, core), build_tournament(len(core))
-    seeking, reach = pool.potential | constrained, (2 * rules.eps) ** 2
-    _join_closest_first(pool.centres, core, seeking, reach, cores, queue, foes, sets)
+    seeking, reaches = pool.potential | constrained, _reaches(pool, rules)
+    _join_closest_first(pool.centres, core, seeking, reaches, cores, queue, foes, sets)
     return np.where(np.isin(sets, sets[core]), sets, NOISE)
+
+
+def _reaches(pool: Pool, rules: Rules) -> Floats:
+    """The squared distance within which each micro-cluster joins a core: 2 eps, or its diameter.
+
+    An even ball in d dimensions extends to ``sqrt(1 + 2 / d)`` RMS radii. In few dimensions, then,
+    full-grown micro-clusters that touch are well over 2 eps apart.
+    """
+    features = pool.centres.shape[1]
+    return 4 * np.maximum(rules.eps**2, (1 + 2 / features) * pool.variances)
 
 
 def _cores(pool: Pool, rules: Rules) -> Mask:
@@ -60,7 +70,7 @@ def _join_closest_first(
     centres: Floats,
     core: Mask,
     seeking: Mask,
-    reach: float,
+    reaches: Floats,
     cores: Index,
     queue: Tournament,
     foes: Ints,
@@ -75,7 +85,7 @@ def _join_closest_first(
         found, square = NONE, np.inf
         if seeking[seeker]:
             _bar(sets, foes, sets[seeker], core[seeker], shunned, barred)
-            found, square = nearest(cores, centres[seeker], reach, barred)
+            found, square = nearest(cores, centres[seeker], reaches[seeker], barred)
         if found != NONE and square <= queue.keys[seeker]:
             lost, kept = sets[seeker], sets[found]
             for member in range(len(sets)):
