@@ -26,12 +26,33 @@ def taught(model, X):
 @pytest.mark.parametrize("cls", CLASSES, ids=lambda cls: cls.__name__)
 def test_a_clusterer_answers_as_it_does_on_arrays(cls):
     X, _ = three_groups(cls, rows=300)
-    model, plain = to_river(cls()), fed(cls(), X, 1)
+    model, plain = to_river(cls(), batch_size=1), fed(cls(), X, 1)
     assert (model.predict_one({"z": 1}), model.score_one({"z": 1})) == (-1, 0)
     taught(model, X)
     rows = [dict(reversed(x.items())) for x in as_dicts(X + 0.5)]
     assert_array_equal([model.predict_one(x) for x in rows], plain.predict(X + 0.5))
     assert_array_equal([model.score_one(x) for x in rows], plain.anomaly_score(X + 0.5))
+
+
+@pytest.mark.parametrize(("batch_size", "most_waiting"), [(1, 0), (3, 2), (100, 5)])
+def test_answers_leave_out_only_the_newest_few_rows(batch_size, most_waiting):
+    model, waiting = to_river(KMeans(1), batch_size=batch_size), []
+    for row in range(600):
+        model.learn_one({"a": row})
+        waiting.append(row - round(2 * model.score_one({"a": 0})))  # from the mean of those learnt
+    assert (min(waiting), max(waiting)) == (0, most_waiting)
+    assert not any(waiting[:100])
+
+
+def test_the_trained_copy_has_every_row_but_those_refused():
+    given = KMeans(3)
+    model = taught(to_river(given), X[:-1])
+    for x, w in [({"a": np.inf}, 1), ({"a": None}, 1), ({"a": 1}, -1), ({"a": 1}, np.nan)]:
+        with pytest.raises(ValueError, match=r"NaN|w must"):
+            model.learn_one(x, w)
+    centres = taught(model, X[-1:]).model.cluster_centers_
+    assert_array_equal(centres, KMeans(3).partial_fit(X).cluster_centers_)
+    assert not given.__sklearn_is_fitted__()
 
 
 def test_pipelines_and_metrics():

@@ -8,16 +8,18 @@ import numpy as np
 import polars as pl
 from river import base
 
-from eddyline.cluster.base import NOISE, Clusterer
+from eddyline.cluster.base import LARGEST_VALUE, NOISE, Clusterer, in_range
+from eddyline.cluster.settings import require_count, require_number
 from eddyline.detect.detector import Detector
+from eddyline.kernels.arrays import Floats
 
 Row = dict[Any, Any]
 
 
 def to_river(
-    model: Clusterer | Detector, features: Sequence[Hashable] | None = None
+    model: Clusterer | Detector, features: Sequence[Hashable] | None = None, batch_size: int = 100
 ) -> "RiverClusterer | RiverDetector":
-    """A clusterer or a `Detector` as a River model, which trains it in place.
+    """A copy of a clusterer or a `Detector` as a River model. Its `model` is the trained copy.
 
     >>> from eddyline.cluster import KMeans
     >>> model = to_river(KMeans(n_clusters=2))
@@ -27,7 +29,7 @@ def to_river(
     (1, 11.0)
     """
     if isinstance(model, Clusterer):
-        return RiverClusterer(model, features)
+        return RiverClusterer(model, features, batch_size)
     if features is not None:
         raise ValueError("`features` is for clusterers: a Detector has the setting `ignore`.")
     return RiverDetector(model)
@@ -35,57 +37,98 @@ def to_river(
 
 class _Adapter(base.Estimator):
     def __init__(self, model: Any) -> None:
-        self.model = model
+        self._model = copy.deepcopy(model)
         self._as_given = copy.deepcopy(model)
+
+    @property
+    def model(self) -> Any:
+        return self._model
 
     def _get_params(self) -> dict[str, Any]:
         """River clones by copying the parameters, and a clone must not inherit what was learnt."""
-        return super()._get_params() | {"model": self._as_given}
+        return {"model": self._as_given}
 
 
 class RiverClusterer(_Adapter, base.Clusterer):
     """Its columns are `features`, and other keys are ignored. Without `features` they are the keys
-    of the first row learnt, and other keys are refused. A missing key counts as 0."""
+    of the first row learnt, and other keys are refused. A missing key counts as 0.
 
-    def __init__(self, model: Clusterer, features: Sequence[Hashable] | None = None) -> None:
+    Rows are learnt in batches that grow to `batch_size`, so an answer may leave out the newest
+    rows: fewer than that, and at most 1% of all. Most clusterers must cluster again after learning.
+    """
+
+    def __init__(
+        self, model: Clusterer, features: Sequence[Hashable] | None = None, batch_size: int = 100
+    ) -> None:
+        require_count("batch_size", batch_size)
         super().__init__(model)
         self.features = features
+        self.batch_size = batch_size
         self._named = hasattr(model, "feature_names_in_")
         names = getattr(model, "feature_names_in_", features)
         if names is None and model.__sklearn_is_fitted__():
             raise ValueError("The model was fitted on an array: name its columns in `features`.")
         self._zeros: Row = dict.fromkeys(() if names is None else names, 0.0)
+        self._learnt = 0
+        self._rows: list[Floats] = []  # waiting to be learnt
+        self._weights: list[float] = []
+
+    @property
+    def model(self) -> Any:
+        """The clusterer, once it has learnt any rows that were waiting."""
+        if self._rows:
+            self._flush()
+        return self._model
 
     def learn_one(self, x: Row, w: float = 1.0) -> None:
-        self.model.partial_fit(self._batch(x), sample_weight=None if w == 1 else [w])
+        row = self._row(x)
+        # Refused later, a bad row would take the rest of its batch with it.
+        if not in_range(row):
+            raise ValueError(f"{x} holds NaN, or a value beyond ±{LARGEST_VALUE:g}.")
+        if w != 1:
+            require_number("w", w, least=0)
+        self._rows.append(row)
+        self._weights.append(w)
+        if len(self._rows) >= min(self.batch_size, 1 + self._learnt // 100):
+            self._flush()
         self._zeros = self._zeros or dict.fromkeys(x, 0.0)
 
     def predict_one(self, x: Row) -> int:
         """The cluster, or -1 for noise and before anything is learnt."""
-        if not self.model.__sklearn_is_fitted__():
+        if not self._model.__sklearn_is_fitted__():
             return NOISE
-        return int(self.model.predict(self._batch(x))[0])
+        return int(self._model.predict(self._table(self._row(x)))[0])
 
     def score_one(self, x: Row) -> float:
         """The anomaly score, or 0 before anything is learnt."""
-        if not self.model.__sklearn_is_fitted__():
+        if not self._model.__sklearn_is_fitted__():
             return 0.0
-        return float(self.model.anomaly_score(self._batch(x))[0])
+        return float(self._model.anomaly_score(self._table(self._row(x)))[0])
 
     @property
     def centers(self) -> dict[int, Row]:
         """For River's `Silhouette`, if the model has `cluster_centers_`."""
-        fitted = self.model.__sklearn_is_fitted__()
-        centres = self.model.cluster_centers_.tolist() if fitted else []
+        fitted = self._model.__sklearn_is_fitted__()
+        centres = self._model.cluster_centers_.tolist() if fitted else []
         return dict(enumerate(dict(zip(self._zeros, row, strict=True)) for row in centres))
 
-    def _batch(self, x: Row) -> Any:
+    def _get_params(self) -> dict[str, Any]:
+        return super()._get_params() | {"features": self.features, "batch_size": self.batch_size}
+
+    def _flush(self) -> None:
+        rows, weights, self._rows, self._weights = self._rows, self._weights, [], []
+        self._model.partial_fit(self._table(np.concatenate(rows)), sample_weight=weights)
+        self._learnt += len(rows)
+
+    def _row(self, x: Row) -> Floats:
         row = {**self._zeros, **x}
         width = len(self._zeros or row)
         if len(row) > width and self.features is None:
             raise ValueError(f"{list(row)[width]!r} is a new key: list all columns in `features`.")
-        batch = np.fromiter(row.values(), np.float64, width)[None]
-        return pl.DataFrame(batch, list(self._zeros), orient="row") if self._named else batch
+        return np.fromiter(row.values(), np.float64, width)[None]
+
+    def _table(self, rows: Floats) -> Floats | pl.DataFrame:
+        return pl.DataFrame(rows, list(self._zeros), orient="row") if self._named else rows
 
 
 class RiverDetector(_Adapter, base.AnomalyDetector):

@@ -83,12 +83,12 @@ class Clusterer(ClusterMixin, BaseEstimator, Archivable):
 
     def _points(self, X: Any, fewest: int = 1) -> Floats:
         # scikit-learn's checks cost more than a small batch's work, so a plain array skips them.
-        if self._is_plain(X) and _in_range(points := _laid_out(X)):
+        if self._is_plain(X) and in_range(points := _laid_out(X)):
             return points
         points = _laid_out(
             check_array(X, dtype=np.float64, ensure_min_samples=fewest, estimator=self)
         )
-        if not _in_range(points):
+        if not in_range(points):
             raise ValueError(f"X holds a value beyond ±{LARGEST_VALUE:g}.")
         shaped = X if hasattr(X, "shape") else points
         validate_data(self, shaped, reset=not self.__sklearn_is_fitted__(), skip_check_array=True)
@@ -114,7 +114,7 @@ def as_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
     weights = np.array(sample_weight, dtype=np.float64)
     if weights.shape != (rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {rows} rows.")
-    if not _in_range(weights[None]) or weights.min() < 0:
+    if not in_range(weights[None]) or weights.min() < 0:
         raise ValueError(f"Each sample_weight must lie between 0 and {LARGEST_VALUE:g}.")
     return weights
 
@@ -124,7 +124,7 @@ def _laid_out(points: Floats) -> Floats:
 
 
 @jit
-def _in_range(points: Floats) -> bool:
+def in_range(points: Floats) -> bool:
     """False for NaN too. Compiled, because NumPy's reductions cost more than learning one row."""
     within = True
     for value in points.ravel():
