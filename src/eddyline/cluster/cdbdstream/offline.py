@@ -52,7 +52,8 @@ def _reaches(pool: Pool, rules: Rules) -> Floats:
     full-grown micro-clusters that touch are well over 2 eps apart.
     """
     features = pool.centres.shape[1]
-    return 4 * np.maximum(rules.eps**2, (1 + 2 / features) * pool.variances)
+    squares: Floats = 4 * np.maximum(rules.eps**2, (1 + 2 / features) * pool.variances)
+    return squares
 
 
 def _cores(pool: Pool, rules: Rules) -> Mask:
