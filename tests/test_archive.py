@@ -128,6 +128,7 @@ def test_only_known_classes_and_plain_arrays_are_built(value):
         (b"(2, 3)", b"(1, 3)"),
         (b"(2, 3)", b"((2, 3"),
         (b"<f8", b"<i8"),
+        (b"<f8", b",f8"),
         (b"(2, 3), }" + b" " * 15, b"(2, 3000000000000000), }"),
     ],
 )

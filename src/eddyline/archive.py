@@ -31,15 +31,9 @@ _CLASSES: dict[str, type] = {}
 _NAMES: dict[type, str] = {}
 _SIGNS_OF_DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),  # in the zip file
-    *(
-        AttributeError,
-        LookupError,
-        TypeError,
-        ValueError,
-        OverflowError,
-        tokenize.TokenError,
-    ),  # in what it holds
-    *(pl.exceptions.PolarsError, pl.exceptions.PanicException),
+    *(SyntaxError, tokenize.TokenError),  # in an array's header
+    *(AttributeError, LookupError, OverflowError, TypeError, ValueError),  # in the manifest
+    *(pl.exceptions.PolarsError, pl.exceptions.PanicException),  # in a frame
 )
 
 
