@@ -1,4 +1,8 @@
-"""Each text reader against Polars only parsing the same file, with the types it infers."""
+"""Each text reader against Polars only parsing the same file, with the types it infers.
+
+Polars keeps every column and leaves times and addresses as text. A reader keeps only the columns
+that it needs, but checks each line's width and each cell, and works out sides and states.
+"""
 
 import gzip
 import tempfile
@@ -15,8 +19,8 @@ from eddyline.simulate import Office
 
 FLOWS = 500_000
 PEERS = {
-    "zeek-tsv": partial(
-        pl.read_csv, separator="\t", comment_prefix="#", has_header=False, null_values="-"
+    "zeek-tsv": partial(  # told where the records are, since looking for comments slows it
+        pl.read_csv, separator="\t", skip_lines=7, n_rows=FLOWS, has_header=False, null_values="-"
     ),
     "zeek-json": pl.read_ndjson,
     "suricata": partial(pl.read_ndjson, infer_schema_length=10_000),
