@@ -146,3 +146,10 @@ def test_names_that_describe_no_traffic():
     assert all(map(is_identifier, ["uid", "id.orig_h", "Flow ID", "Source IP", "Timestamp"]))
     features = ["y", "mpls_label", "ipv6_flow_label", "dst_port", "duration", "service"]
     assert not any(is_label(name) or is_identifier(name) for name in features)
+
+
+def test_a_row_of_group_names_is_not_the_header(read):
+    table, _ = read("Who,,,Sizes,\nhost,zone,proto,sent,received\na,b,tcp,1,2\n")
+    assert table.to_dicts() == [
+        {"host": "a", "zone": "b", "proto": "tcp", "sent": 1, "received": 2}
+    ]

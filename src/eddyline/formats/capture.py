@@ -9,12 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
-import polars as pl
-
 from eddyline.errors import InputError
 from eddyline.formats import catalog
 from eddyline.formats.delimited import Delimited, Dialect
-from eddyline.formats.ledger import FAULTS, Parsed, printable
+from eddyline.formats.ledger import Parsed, printable
 from eddyline.formats.request import Request
 
 _PCAPNG = b"\x0a\x0d\x0d\x0a"
@@ -54,8 +52,8 @@ def read(path: Path, request: Request) -> Iterator[Parsed]:
         yield parsed
     yield Parsed(skipped=survey.packets - metered)
     if not survey.whole:
-        cut = (0, f"the capture is truncated or corrupt after packet {survey.packets:,}")
-        yield Parsed(faults=pl.DataFrame([cut], FAULTS, orient="row"))
+        cut = f"the capture is truncated or corrupt after packet {survey.packets:,}"
+        yield Parsed.broken_off(cut)
 
 
 def _survey(file: IO[bytes], size: int) -> Survey:

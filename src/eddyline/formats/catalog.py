@@ -40,6 +40,9 @@ class Format:
     kinds: dict[str, Kind] = field(default_factory=dict)  # where they are not the usual ones
     trailer: str = "^$"  # lines that the tool writes beside its records
 
+    def kind(self, field: str) -> Kind:
+        return self.kinds.get(field, KINDS[field])
+
     def spellings(self, field: str) -> list[str]:
         return self.fields[field].split("|")
 

@@ -104,7 +104,7 @@ class Dialect:
             null_values=dict.fromkeys(numeric, "-") if numeric and self.dashed else None,
             encoding="utf8" if chunk.isascii() else "utf8-lossy",
         )
-        return table.select(wanted).collect().slice(bool(lead))
+        return table.select(wanted).collect().slice(bool(lead)).rechunk()
 
     def _framing(self, cells: pl.DataFrame) -> pl.Series:
         """Files joined end to end repeat their header, and spreadsheets leave rows of nothing."""

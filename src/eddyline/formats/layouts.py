@@ -72,14 +72,16 @@ class FlowLayout:
     extras: list[str]  # labels, passed through
 
     @property
+    def _wanted(self) -> list[tuple[str, str]]:
+        return [(field, name) for field, names in self.sources.items() for name in names]
+
+    @property
     def columns(self) -> list[str]:
-        sources = (column for columns in self.sources.values() for column in columns)
-        return list(dict.fromkeys([*sources, *self.extras]))
+        return list(dict.fromkeys([*(name for _, name in self._wanted), *self.extras]))
 
     @property
     def numeric(self) -> dict[str, type[pl.DataType]]:
-        kinds = KINDS | self.format.kinds
-        types = {name: kinds[f].native for f, names in self.sources.items() for name in names}
+        types = {name: self.format.kind(field).native for field, name in self._wanted}
         return {name: dtype for name, dtype in types.items() if dtype and name not in self.extras}
 
     @property
@@ -87,11 +89,10 @@ class FlowLayout:
         return self.format.trailer
 
     def read(self, cells: pl.DataFrame, lines: pl.Series) -> Parsed:
-        kinds = KINDS | self.format.kinds
-        wanted = [(field, name) for field, names in self.sources.items() for name in names]
-        found, bad = read_cells(cells, [(name, kinds[f]) for f, name in wanted], values.UNSET)
+        kinds = [(name, self.format.kind(field)) for field, name in self._wanted]
+        found, bad = read_cells(cells, kinds, values.UNSET)
         fields: dict[str, pl.Series] = {}
-        for (field, _), series in zip(wanted, found, strict=True):
+        for (field, _), series in zip(self._wanted, found, strict=True):
             if field not in fields:
                 fields[field] = series
             elif fields[field].has_nulls():

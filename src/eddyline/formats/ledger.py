@@ -42,6 +42,11 @@ class Parsed:
     skipped: int = 0
     framing: int = 0
 
+    @classmethod
+    def broken_off(cls, why: str) -> "Parsed":
+        """The one rejection that stands for the rest of a damaged file."""
+        return cls(faults=pl.DataFrame([(0, why)], FAULTS, orient="row"))
+
     def with_rest(self, rest: "Parsed") -> "Parsed":
         """Add the lines that never became cells."""
         faults = (
@@ -119,7 +124,7 @@ class Account:
         if damage and not self._records:
             raise InputError(damage)
         if damage:
-            self.enter(Parsed(faults=pl.DataFrame([(0, damage)], FAULTS, orient="row")))
+            self.enter(Parsed.broken_off(damage))
         if self._rejected > self._records + self._skipped:
             total = self._rejected + self._records + self._skipped
             raise self._damaged(f"{self._rejected:,} of {total:,} records")

@@ -19,7 +19,13 @@ _ICMP_REQUEST_OF = {0: 8, 14: 13, 16: 15, 18: 17, 129: 128}
 
 is_tcp, is_udp, is_icmp = (col("proto") == name for name in ("tcp", "udp", "icmp"))
 _alone = col("src_packets") == 1
-_to_service = (col("dst_port") < 1024) | col("dst_port").is_in(_HIGH_SERVICE_PORTS)
+
+
+def _is_service(port: pl.Expr) -> pl.Expr:
+    return (port < 1024) | port.is_in(_HIGH_SERVICE_PORTS)
+
+
+_to_service = _is_service(col("dst_port"))
 
 
 def state_of_both(sent: int, answered: int) -> str:
@@ -65,7 +71,7 @@ def state(tcp: pl.Expr) -> pl.Expr:
 
 def _client_rank(port: pl.Expr) -> pl.Expr:
     """Orders ports from the likeliest server's to the likeliest client's."""
-    return port + 65536 * ((port >= 1024) & ~port.is_in(_HIGH_SERVICE_PORTS)).cast(pl.Int32)
+    return port + 65536 * (~_is_service(port)).cast(pl.Int32)
 
 
 def ports_say_reply() -> pl.Expr:

@@ -9,7 +9,7 @@ import polars as pl
 
 from eddyline.errors import InputError
 from eddyline.formats.ledger import printable
-from eddyline.formats.values import Kind, only
+from eddyline.formats.values import Kind, matching, only
 
 _LAST = 1e10  # the year 2286
 _CLOCKS = ["%H:%M:%S%.f", "%H:%M:%S%.f%#z", "%I:%M:%S%.f %p", "%H:%M", "%I:%M %p"]
@@ -73,7 +73,7 @@ def _any_spelling(cells: pl.Series, day_first: bool = False) -> pl.Series:
     tidy = tidy.str.replace(r"^([0-9]{1,2})-([0-9]{1,2})-([0-9]{4})", "$1/$2/$3")
 
     def parse(shape: str, *dates: str) -> pl.Series:
-        return _parse(only(tidy, tidy.str.contains(shape)), _with_clocks(*dates))
+        return _parse(matching(tidy, shape), _with_clocks(*dates))
 
     slashed = r"^[0-9]{1,2}/[0-9]{1,2}/[0-9]{4}"
     european = parse(slashed, "%d/%m/%Y")

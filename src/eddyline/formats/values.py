@@ -89,6 +89,11 @@ def only(values: pl.Series, valid: pl.Series) -> pl.Series:
     return values if valid.all() else values.set(~valid.fill_null(True), None)
 
 
+def matching(cells: pl.Series, pattern: str) -> pl.Series:
+    text = cells.cast(pl.String)
+    return only(text, text.str.contains(pattern))
+
+
 def _number(cells: pl.Series) -> pl.Series:
     values = cells.cast(pl.Float64, strict=False)
     return only(values, values.is_finite())
@@ -100,7 +105,7 @@ def _grouped(group: str, decimal: str) -> Callable[[pl.Series], pl.Series]:
     pattern = rf"^[-+]?({digits})([{decimal}][0-9]+)?([eE][-+]?[0-9]+)?$"
 
     def reader(cells: pl.Series) -> pl.Series:
-        cells = only(cells.cast(pl.String), cells.cast(pl.String).str.contains(pattern))
+        cells = matching(cells, pattern)
         return _number(cells.str.replace_all(groups, "").str.replace(",", ".", literal=True))
 
     return reader
@@ -126,9 +131,8 @@ def _port(cell: str, limit: int = 2**16) -> int | None:
 
 def _ipv4(cells: pl.Series) -> pl.Series:
     cells = cells.cast(pl.String)
-    if cells.unique().str.contains(_IPV4).all():  # addresses repeat, and hashing is cheaper
-        return cells
-    return only(cells, cells.str.contains(_IPV4))
+    all_sound = cells.unique().str.contains(_IPV4).all()  # they repeat, and hashing is cheaper
+    return cells if all_sound else matching(cells, _IPV4)
 
 
 def _ipv6(cell: str) -> str:
