@@ -142,3 +142,17 @@ def test_queries_find_the_nearest_core_alone_or_in_bulk(draw, seed):
         model.delete([])  # any change drops the tree
         assert model.predict(queries[[row]]) == labels[row]
         assert model.anomaly_score(queries[[row]]) == scores[row]
+
+
+@pytest.mark.parametrize("min_samples", [3, 40, 250])
+@pytest.mark.parametrize("eps", [4.5, 6.5, 7.5])
+def test_blobs_in_which_each_point_is_a_ball_with_hundreds_of_neighbours(eps, min_samples):
+    random = np.random.default_rng(min_samples)
+    points = random.normal(size=(2400, 24)) + 2.2 * random.integers(0, 3, (2400, 1))
+    model = IncrementalDBSCAN(eps, min_samples).fit(points[:1500])
+    for change in (lambda: model.insert(points[1500:]), lambda: model.delete(model.ids_[::2])):
+        change()
+        ids = model.ids_
+        peer = DBSCAN(eps, min_samples=min_samples).fit(points[ids])
+        core = np.isin(ids, ids[peer.core_sample_indices_])
+        assert_same_clustering(model, ids, peer.labels_, core)

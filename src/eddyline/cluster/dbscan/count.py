@@ -5,12 +5,13 @@ is plenty; it is counted again if it sinks under the threshold. A negative suppo
 """
 
 from eddyline.cluster.dbscan.cover import NONE, Cover, Record, Scratch
-from eddyline.cluster.dbscan.index import balls_near
+from eddyline.cluster.dbscan.index import balls_near, first_balls_near
 from eddyline.cluster.dbscan.measure import are_neighbours, rough_distance
 from eddyline.cluster.dbscan.members import touch
 from eddyline.kernels.jit import jit, step
 
 _PLENTY = 8  # times the threshold
+_GLANCE = 128  # balls, among which a site deep in a cluster finds plenty
 
 
 @jit
@@ -63,8 +64,20 @@ def _pass_on(cover: Cover, changed: int, distance: float, ball: Record) -> bool:
 
 @step
 def _count(cover: Cover, scratch: Scratch, number: int) -> int:
+    header, enough = cover.header[0], _GLANCE
+    while True:
+        balls = first_balls_near(cover, scratch, cover.rows[number], header.outer, enough)
+        total = _weigh(cover, scratch, number, balls)
+        if balls < enough or total >= _PLENTY * header.threshold:
+            return total
+        enough *= 16
+
+
+@step
+def _weigh(cover: Cover, scratch: Scratch, number: int, balls: int) -> int:
+    """A site's neighbours in the first `balls` of `scratch.near`."""
     header, total = cover.header[0], 0
-    for found in range(balls_near(cover, scratch, cover.rows[number], header.outer)):
+    for found in range(balls):
         near = scratch.near[found]
         ball = cover.balls[near.ball]
         if near.distance + ball.radius <= header.inner:

@@ -105,6 +105,7 @@ class Scratch(NamedTuple):
     near: Records  # (balls,) what the latest search of the index found
     facing: Records  # (sites,) the cores of one ball that may reach another
     touched: Ints  # (balls,) those that this batch may have changed
+    owners: Ints  # (nodes,) a cluster that has all the cores of a leaf, or NONE; see `find_owners`
 
 
 _NEAR = np.dtype([("ball", "i8"), ("distance", "f8")])
@@ -143,6 +144,7 @@ def scratch_for(cover: Cover) -> Scratch:
         near=np.empty(len(cover.balls), _NEAR),
         facing=np.empty(len(cover.sites), _FACING),
         touched=np.empty(len(cover.balls), np.int64),
+        owners=np.empty(len(cover.nodes), np.int64),
     )
 
 

@@ -7,24 +7,39 @@ from eddyline.kernels.arrays import Floats, Ints
 from eddyline.kernels.distance import to_block, to_boxes
 from eddyline.kernels.jit import step
 from eddyline.kernels.lanes import WIDTH, Lanes, at_most, first_lane, lane, spread
+from eddyline.kernels.union_find import find
 
 
 @step
 def balls_near(cover: Cover, scratch: Scratch, point: Floats, reach: float) -> int:
     """List in `scratch.near` the balls that come within `reach` of `point`, and count them."""
-    return centres_near(cover, scratch, point, reach, reach + cover.header[0].outer / 2)
+    return first_balls_near(cover, scratch, point, reach, len(cover.balls))
 
 
 @step
-def centres_near(cover: Cover, scratch: Scratch, point: Floats, reach: float, most: float) -> int:
-    """As `balls_near`, but only those whose centres are within `most`."""
+def first_balls_near(
+    cover: Cover, scratch: Scratch, point: Floats, reach: float, enough: int
+) -> int:
+    """As `balls_near`, but it may stop once it has found `enough`."""
+    most = reach + cover.header[0].outer / 2
+    return centres_near(cover, scratch, point, reach, most, enough, NONE)
+
+
+@step
+def centres_near(
+    cover: Cover, scratch: Scratch, point: Floats, reach: float, most: float, enough: int, own: int
+) -> int:
+    """As `first_balls_near`, but only those whose centres are within `most`. After `find_owners`,
+    `own` may name a cluster whose leaves are to be passed over."""
     stack, found = scratch.stack, 0
     stack[0] = cover.header[0].root
     top = int(stack[0] != NONE)
-    while top:
+    while top and found < enough:
         top -= 1
         node = stack[top]
-        leaf = cover.nodes[node].leaf
+        leaf, owner = cover.nodes[node].leaf, NONE if own == NONE else scratch.owners[node]
+        if owner != NONE and find(cover.merged, owner) == own:
+            continue
         if leaf:
             squares = to_block(cover.low, node, point)
         else:

@@ -9,12 +9,14 @@ import numpy as np
 from eddyline.cluster.dbscan.clusters import cluster_of, give_label, new_cluster
 from eddyline.cluster.dbscan.count import update_support
 from eddyline.cluster.dbscan.cover import NONE, Cover, Scratch, scratch_for, with_room
-from eddyline.cluster.dbscan.link import candidates, linked
+from eddyline.cluster.dbscan.link import candidates, find_owners, linked
 from eddyline.cluster.dbscan.members import apply_batch, list_first, unlist
 from eddyline.cluster.dbscan.place import place
 from eddyline.kernels.arrays import Floats, Ints
 from eddyline.kernels.jit import jit, step
 from eddyline.kernels.union_find import find
+
+_PATIENCE = 8  # candidates for each ball in the cover, after which `find_owners` pays
 
 
 def insert(cover: Cover, rows: Floats, weights: Ints) -> tuple[Cover, Ints]:
@@ -79,14 +81,24 @@ def _promote(cover: Cover, number: int) -> None:
 
 @step
 def _connect(cover: Cover, scratch: Scratch, touched: Ints, absorbed: Ints) -> int:
-    """Merge the clusters that new cores link. Lists those absorbed, and counts them."""
-    merges = 0
+    """Merge the clusters that new cores link. Lists those absorbed, and counts them.
+
+    In many dimensions each site is a ball, and most of its cluster are its candidates. So once
+    that proves costly, searches pass over what is already in the ball's own cluster.
+    """
+    merges, tried, owners_known = 0, 0, False
     for close_only in (True, False):
         for number in touched:
             ball = cover.balls[number]
             if not ball.changed or (close_only and not ball.radius):  # one site is quick anyway
                 continue
-            for found in range(candidates(cover, scratch, number, close_only)):
+            if tried > _PATIENCE * cover.header[0].balls:
+                find_owners(cover, scratch)
+                tried, owners_known = 0, True
+            own = cluster_of(cover, number) if owners_known else NONE
+            count = candidates(cover, scratch, number, close_only, own)
+            tried += count
+            for found in range(count):
                 near = scratch.near[found]
                 if cover.balls[near.ball].core_points:
                     mine, theirs = cluster_of(cover, number), cluster_of(cover, near.ball)

@@ -6,6 +6,7 @@ are close, and by the time they come to the others, most are known to be connect
 
 import math
 
+from eddyline.cluster.dbscan.clusters import cluster_of
 from eddyline.cluster.dbscan.cover import NONE, SLACK, Cover, Record, Scratch
 from eddyline.cluster.dbscan.index import centres_near
 from eddyline.cluster.dbscan.measure import are_neighbours, rough_distance
@@ -15,12 +16,26 @@ _PROBES = 32  # sites of each ball that are tried blindly
 
 
 @step
-def candidates(cover: Cover, scratch: Scratch, number: int, close_only: bool) -> int:
-    """List in `scratch.near` the balls that this one may be linked to, and count them."""
+def candidates(cover: Cover, scratch: Scratch, number: int, close_only: bool, own: int) -> int:
+    """List in `scratch.near` the balls that this one may be linked to, and count them. Those
+    of the cluster `own`, unless it is NONE, may be left out."""
     ball, eps = cover.balls[number], cover.header[0].outer
     reach = eps + ball.radius
     most = eps if close_only else reach + eps / 2
-    return centres_near(cover, scratch, cover.rows[ball.centre], reach, most)
+    return centres_near(cover, scratch, cover.rows[ball.centre], reach, most, len(cover.balls), own)
+
+
+@step
+def find_owners(cover: Cover, scratch: Scratch) -> None:
+    """Note the leaves of the index whose cores are all in one cluster. Merges keep that true."""
+    for node in range(cover.header[0].nodes):
+        owner, mixed = NONE, False
+        for place in range(cover.nodes[node].children if cover.nodes[node].leaf else 0):
+            ball = cover.children[node, place]
+            if cover.balls[ball].core_points:
+                cluster = cluster_of(cover, ball)
+                owner, mixed = cluster, mixed or (owner != NONE and owner != cluster)
+        scratch.owners[node] = NONE if mixed else owner
 
 
 @step

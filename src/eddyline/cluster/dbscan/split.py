@@ -97,7 +97,7 @@ def _take_turn(
     root = search.visits[front]
     source = search.visits[root.head]
     points = cover.balls[source.ball].points
-    for found in range(candidates(cover, scratch, source.ball, close_only)):
+    for found in range(candidates(cover, scratch, source.ball, close_only, NONE)):
         near = scratch.near[found]
         if not cover.balls[near.ball].core_points or cluster_of(cover, near.ball) != source.origin:
             continue
