@@ -27,19 +27,26 @@ def results(folder):
     return [(folder / name).read_bytes() for name in OUTPUTS]
 
 
+def next_write(run, scores):
+    """Seconds until the scores change, or the run ends."""
+    began, written = time.monotonic(), scores.stat().st_mtime_ns
+    while run.poll() is None and scores.stat().st_mtime_ns == written:
+        time.sleep(0.005)
+    return time.monotonic() - began
+
+
 def killed_round(log, folder, rng, most):
-    """The number of kills. Most come within a second of the first new scores, when
-    commits follow each other closely, and the others at any moment of starting up."""
+    """The number of kills. Moments are drawn by the run's own pace, so that on any machine they
+    fall in start-up, in scoring and in the commit that follows each batch."""
     (config := folder / "config.toml").write_text("checkpoint_seconds = 0.01")
     (scores := folder / OUTPUTS[0]).touch()
+    pace = 1.0
     for kills in range(most + 1):
-        written = scores.stat().st_mtime_ns
         with start(log, folder, "--state", folder / "state", "--config", config) as run:
-            early = rng.random() < 0.2
-            while not early and run.poll() is None and scores.stat().st_mtime_ns == written:
-                time.sleep(0.005)
+            for _ in range(rng.choice([0, 1, 2, 2, 3])):
+                pace = next_write(run, scores)
             with suppress(subprocess.TimeoutExpired):
-                if run.wait(rng.uniform(0, 4 if early else 1) if kills < most else None):
+                if run.wait(rng.uniform(0, pace) if kills < most else None):
                     raise RuntimeError(f"a run ended with status {run.returncode}")
                 return kills
             run.kill()

@@ -73,7 +73,7 @@ def test_tables_that_begin_alike_are_not_mistaken_for_each_other(detect):
 
 def test_kills_change_nothing(log, unbroken, tmp_path):
     LIVE.write_bytes(log.text())
-    assert kills.killed_round(LIVE, tmp_path, random.Random(8), most=3)
+    assert kills.killed_round(LIVE, tmp_path, random.Random(2), most=3)
     assert kills.results(tmp_path) == [text.encode() for text in unbroken]
 
 
