@@ -50,6 +50,7 @@ def blobs(rows, features, share):
 def times(cls, X):
     """Seconds for each call. Learning includes one query, since some models put work off."""
     model, streamed = cls(), cls()
+    unseen = X + X.std() / 10 * np.random.default_rng(0).normal(size=X.shape)
 
     def stream():
         for batch in np.array_split(X, BATCHES):
@@ -64,8 +65,8 @@ def times(cls, X):
         return {
             "fit": seconds(lambda: model.fit(X).anomaly_score(X[:1])),
             "partial_fit": seconds(stream),
-            "predict": seconds(lambda: model.predict(X)),
-            "anomaly_score": seconds(lambda: model.anomaly_score(X)),
+            "predict": seconds(lambda: model.predict(unseen)),
+            "anomaly_score": seconds(lambda: model.anomaly_score(unseen)),
             "Learn and predict a row": seconds(row_by_row) / SINGLE_ROWS,
             "save": seconds(lambda: model.save(Path(folder, "model"))),
             "load": seconds(lambda: cls.load(Path(folder, "model"))),
