@@ -143,4 +143,4 @@ class RiverDetector(_Adapter, base.AnomalyDetector):
 
     def score_one(self, x: Row) -> float:
         """The record's score, or 0 until warm-up ends."""
-        return float(self.model.score([x])[0])
+        return float(self.model.score([x])[0]) if self.model.model else 0.0

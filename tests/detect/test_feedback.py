@@ -151,3 +151,14 @@ def test_an_allow_rule_treats_past_and_future_alike(alerted, rule, hides):
 def test_a_bad_allow_rule_is_refused(rule, message):
     with pytest.raises(InputError, match=message):
         AllowRule.parse(rule)
+
+
+def test_a_dismissed_poller_does_not_return_as_its_tallies_climb():
+    start = EPOCH + DAY + 6 * HOUR
+    polls = connections(start + np.arange(0, 17 * HOUR, 30), HOST, "240.0.0.1")
+    log, detector = planted(office(attacks=())[1], polls), Detector()
+    detector.process(log.filter(pl.col("ts") < start + HOUR / 2))
+    (incident,) = (i for i in detector.incidents() if i.dst == ["240.0.0.1"])
+    detector.feedback(incident.id, "benign")
+    detector.process(log.filter(pl.col("ts") >= start + HOUR / 2))
+    assert [i for i in detector.incidents() if i.dst == ["240.0.0.1"]] == [incident]

@@ -168,3 +168,44 @@ def test_the_budget_keeps_each_days_most_severe(attacked):
 )
 def test_values_are_put_in_words(column, value, expected):
     assert Wording(column, flows=True).statement(value) == expected
+
+
+def test_guessing_with_uneven_sizes_is_an_incident():
+    times = EPOCH + DAY + 11 * HOUR + np.arange(0, 400, 4)
+    sizes = np.random.default_rng(0).lognormal(8, 0.5, len(times)).astype(int)
+    guesses = connections(times, "240.0.0.1", "10.1.0.3", 22, service="ssh")
+    incidents = run(planted(quiet(), guesses.with_columns(src_bytes=sizes)))[0].incidents()
+    assert [i.kind for i in incidents if i.src == ["240.0.0.1"]] == ["Repeated connections"]
+
+
+def test_a_health_check_that_was_always_there_is_normal():
+    checks = connections(EPOCH + np.arange(0, 2 * DAY, 10), "10.0.0.13", "10.0.0.14", 8080)
+    log = planted(
+        quiet(), checks.with_columns(src_bytes=pl.lit(400, int), dst_bytes=pl.lit(900, int))
+    )
+    assert run(log)[1]["alert"].filter(log["label"] == "planted").mean() < 0.01
+
+
+def test_a_scan_and_an_upload_soon_after_are_two_incidents_and_no_more():
+    start = EPOCH + DAY + 10 * HOUR
+    scan = connections(
+        start + np.arange(200) / 10, "10.1.0.3", "10.0.0.12", 0, 60, 0, state="RSTOS0"
+    )
+    scan = scan.with_columns(
+        dst_port=pl.int_range(60_000, 60_200, dtype=pl.Int32), proto=pl.lit("sctp")
+    )
+    upload = connections([start + 300], "10.1.0.3", "240.0.0.1", sent=10**9, seconds=200)
+    incidents = run(planted(quiet(), scan, upload))[0].incidents()
+    kinds = sorted(i.kind for i in incidents if i.src == ["10.1.0.3"])
+    assert kinds == ["Large upload", "Port scan"]
+
+
+def test_one_burst_by_several_hosts_earns_no_trust():
+    def burst(day, host):
+        times = EPOCH + day * DAY + 10 * HOUR + np.arange(0, 600, 50) + host
+        return connections(times, f"10.1.0.{host}", f"240.0.0.{day}", 4444, 10**6, 9, proto="sctp")
+
+    log = planted(
+        office(days=4, attacks=())[1], *(burst(1, host) for host in (1, 2, 3)), burst(3, 4)
+    )
+    assert run(log)[1]["alert"].filter(log["label"] == "planted").all()

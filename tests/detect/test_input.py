@@ -63,6 +63,7 @@ def test_a_column_may_show_its_type_late():
         (lambda f: f.with_columns(sent=pl.lit("many")), "'sent' holds String"),
         (lambda f: np.ones(5), "two dimensions"),
         (lambda f: object(), "not a table"),
+        (lambda f: "conn.log", "read_flows"),
     ],
 )
 def test_a_refused_batch_leaves_no_trace(damage, message, warmup):
@@ -131,3 +132,29 @@ def test_theta_and_lambda_are_the_papers():
     lenient, strict = (Detector(lambda_=n).fit(ordinary(2000)).process(records) for n in (0, 3))
     assert (strict["alert"] == (lenient["alert"] & (lenient["votes"] > 3))).all()
     assert 0 < strict["alert"].sum() < lenient["alert"].sum()
+
+
+def test_a_column_with_no_value_in_the_warm_up_is_left_out_whatever_the_batches():
+    rows = [{"size": n % 7, "note": "late" if n > 20 else None} for n in range(30)]
+    detector = Detector(warmup=10)
+    parts = pl.concat(detector.process(rows[n : n + 5]) for n in range(0, 30, 5))
+    assert_frame_equal(parts, Detector(warmup=10).process(rows))
+    assert detector.features == ["size"]
+
+
+def test_an_array_of_another_width_is_refused():
+    detector = Detector().fit(np.eye(3).astype(object))
+    for width in (2, 4):
+        with pytest.raises(InputError):
+            detector.process(np.eye(width))
+
+
+def test_times_may_be_milliseconds_or_dates():
+    flows = office()[1][:500].with_columns(pl.col("ts").round())
+    for ts in (pl.col("ts") * 1000, pl.from_epoch(pl.col("ts").cast(int))):
+        assert_frame_equal(run(flows.with_columns(ts=ts))[1], run(flows)[1])
+
+
+def test_a_score_before_any_learning_says_so():
+    with pytest.raises(ValueError, match="not fitted"):
+        Detector().score(ordinary(1))

@@ -74,9 +74,9 @@ def test_asking_changes_nothing(stream):
     records, *unbroken = stream
     detector, parts = Detector(), []
     for part in records.iter_slices(7000):
+        parts.append(detector.process(part))
         assert (detector.score(part[:50]) == detector.score(part[:50])).all()
         detector.incidents()
-        parts.append(detector.process(part))
     assert_same((detector, pl.concat(parts)), unbroken)
 
 
@@ -202,7 +202,10 @@ def test_a_long_baseline_is_sampled_evenly():
     sample, rows = Sample(), pl.DataFrame({"row": np.arange(100_000)})
     for part in rows.iter_slices(777):
         sample.add(part)
-    assert sample.records["row"].to_list() == list(range(0, 100_000, 8))
+    kept = sample.records["row"].to_numpy()
+    assert abs(len(kept) - 100_000 / 8) < 5
+    assert np.diff(kept).max() < 16
+    assert np.ptp(np.bincount(kept % 4)) < 20  # records that take turns are all represented
 
 
 # Every record is accounted for
@@ -214,3 +217,31 @@ def test_every_record_gets_one_finite_score_in_order(stream):
     assert scores["score"].is_finite().all()
     assert detector.rows == len(records)
     assert scores.filter("alert")["votes"].min() >= 2
+
+
+# Faults of a warm-up
+
+
+@pytest.mark.parametrize("factor", [25, 1e6])
+@pytest.mark.parametrize("columns", [6, 20])
+def test_a_burst_in_one_of_many_columns_does_not_set_that_columns_range(columns, factor):
+    random = np.random.default_rng(0)
+    records = random.lognormal(5, 0.3, (7000, columns))
+    for burst in (slice(2000, 2500), slice(6500, None)):
+        records[burst] = np.exp(5) * random.lognormal(0, 0.01, (500, columns))
+        records[burst, 0] *= factor
+    alerts = Detector().process(records)["alert"]
+    assert min(alerts[2000:2500].mean(), alerts[6500:].mean()) > 0.95
+    assert alerts[5000:6500].mean() < 0.02
+
+
+def test_one_wild_value_does_not_blind_its_column():
+    records = np.random.default_rng(0).lognormal(5, 0.3, (3001, 20))
+    records[10, 0], records[-1, 0] = 2**32 - 1, records[-1, 0] * 1000
+    assert Detector().fit(records[:-1]).process(records[-1:])["alert"].item()
+
+
+def test_a_clean_table_has_few_alerts_and_fewer_incidents():
+    random = np.random.default_rng(0)
+    assert run(pl.DataFrame(random.normal(size=(200, 2))))[1]["alert"].sum() <= 6
+    assert len(run(pl.DataFrame(random.lognormal(size=(40_000, 6))))[0].incidents()) <= 3

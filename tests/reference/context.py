@@ -58,13 +58,16 @@ def _features(flow, history, home):
     flow.answered = (flow.opens and not flow.failed) or remembered
     flow.dead = flow.failed and not flow.answered
     sizes = [old.sent + old.received for old in opened[-2:]]
-    flow.repeat = (
+    login = flow.proto == "tcp" and flow.dst_port in (21, 22, 23, 3389, 5900)
+    flow.repeat = login or (
         flow.proto == "tcp" and len(sizes) == 2 and abs(sizes[1] - sizes[0]) < sizes[0] * 0.05
     )
     clients = distinct(service, HOUR, "src_ip")
-    average_use = max(total(service, HOUR, lambda old: old.opens) / clients, 10)
+    peers = [old for old in service if clients < 3.5 or old.src_ip != flow.src_ip]
+    average_use = max(total(peers, HOUR, lambda old: old.opens) / (clients - (clients >= 3.5)), 10)
     upload = total(channel, HOUR, lambda old: old.sent - old.received)
     beats, period = _rhythm(opened, flow.now)
+    began_later = channel[0].now > 3 * period + 5 * MINUTE
     return {
         "source_rate": total(source, MINUTE, lambda old: old.opens),
         "source_failures": flow.failed * total(source, MINUTE, lambda old: old.failed),
@@ -74,10 +77,10 @@ def _features(flow, history, home):
         and distinct([old for old in sweep if inside(old.dst_ip)], HOUR, "dst_ip"),
         "ports_minute": distinct(pair, MINUTE, "port"),
         "ports_hour": distinct(pair, HOUR, "port"),
-        "repeats": total(opened, HOUR, lambda old: old.repeat),
+        "repeats": total(opened, HOUR, lambda old: old.repeat) * (login or began_later),
         "heavy_use": max(total(opened, HOUR, lambda _: 1) / average_use, 1),
         "upload": 0 if inside(flow.dst_ip) else max(upload, 0),
-        "beats": beats / clients * (channel[0].now > 3 * period + 5 * MINUTE),
+        "beats": beats / clients * began_later,
         "clients": min(clients, 5),
         "newcomers": flow.first * total(sharing("dst_ip"), MINUTE, lambda old: old.first),
         "probers": flow.dead * distinct([o for o in sharing("dst_ip") if o.dead], LONG, "src_ip"),
@@ -96,7 +99,7 @@ def _rhythm(flows, now):
             period / 20, 2
         ):
             continue
-        if period >= 5 and period / 2 <= gap <= 1.5 * period:
+        if period >= 5 and abs(gap - period) <= 0.55 * period:
             beats += 1
             period += (gap - period) / min(beats + 1, 8)
         else:

@@ -23,11 +23,10 @@ class Baseline(NamedTuple):
     trusted: Mask  # (records,) never all false
     spans: Ints  # (records,) the stretch of time that each falls in
 
-    def points(self, among: Mask | None = None) -> tuple[Encoder, Floats]:
-        """Some of the records or all, under an encoding drawn from just those."""
-        table = self.records.select(self.features).filter(True if among is None else among)
-        encoder = Encoder(table)
-        return encoder, encoder.encode(table)
+    def points(self) -> tuple[Encoder, Floats]:
+        """The records, under an encoding drawn from them all."""
+        encoder = Encoder(self.records.select(self.features))
+        return encoder, encoder.encode(self.records)
 
     def trusting(self, trusted: Mask) -> "Baseline":
         """A model needs something to learn from, so an empty choice changes nothing."""
@@ -36,7 +35,7 @@ class Baseline(NamedTuple):
 
 def given(records: pl.DataFrame, features: list[str]) -> Baseline:
     """The user vouches for all of these."""
-    kept = [name for name in features if not _identifies(records[name])] or features
+    kept = [name for name in features if _describes(records[name])] or features
     whole = Baseline(records, kept, np.ones(len(records), bool), np.zeros(len(records), np.int64))
     clock = records[CLOCK].to_numpy()
     if clock[0] == clock[-1]:
@@ -49,15 +48,23 @@ def screened(records: pl.DataFrame, features: list[str]) -> Baseline:
     normal = given(records, features)
     if "src_ip" in records and (ordinary := ordinary_values(records)):
         # A network's traffic changes by the hour, so being unlike other times is not enough.
-        points = normal.points()[1]
-        steady = screening.is_steady(points, normal.spans) & may_be_trusted(records)
-        burst = screening.is_private_burst(points, normal.spans, records["src_ip"])
-        return normal.trusting((within(records, ordinary) & ~burst) | steady)
-    for _ in range(2):  # the second encoding is no longer stretched by the first strays
-        trusted = normal.trusted.copy()
-        trusted[trusted] = screening.is_ordinary(normal.points(trusted)[1], normal.spans[trusted])
-        normal = normal.trusting(trusted)
-    return normal
+        signs = records.select(*ordinary)
+        steady = screening.is_steady(Encoder(signs).encode(signs), normal.spans)
+        burst = screening.is_private_burst(_unstretched(normal), normal.spans, records["src_ip"])
+        calm = within(records, ordinary) | (steady & may_be_trusted(records))
+        return normal.trusting(calm & ~burst)
+    return normal.trusting(screening.is_ordinary(_unstretched(normal), normal.spans))
+
+
+def _unstretched(normal: Baseline) -> Floats:
+    """The points, under an encoding whose ranges are those of a typical span. A burst then lies
+    outside them, where it would otherwise have set them."""
+    table = normal.records.select(normal.features)
+    numbers = table.select(pl.col(pl.Float64).fill_null(0))
+    spans = numbers.group_by(pl.Series("", normal.spans))
+    lows, highs = spans.min().quantile(0.5, "higher"), spans.max().quantile(0.5, "lower")
+    clipped = (column.clip(lows[column.name][0], highs[column.name][0]) for column in numbers)
+    return Encoder(table.with_columns(clipped)).encode(table)
 
 
 def without_condemned(normal: Baseline, verdicts: Sequence[Verdict]) -> Baseline:
@@ -85,13 +92,13 @@ def may_be_trusted(records: pl.DataFrame) -> Mask:
     return within(records, {name: SIGNS[name].ordinary for name in doors})
 
 
-def _identifies(column: pl.Series) -> bool:
-    """Whether the values give away an identifier that its name did not: addresses, text that
-    seldom repeats, or a number that only rises, as counters and times do."""
+def _describes(column: pl.Series) -> bool:
+    """False if the column has no value, or if its values give away an identifier that its name did
+    not: addresses, text that seldom repeats, or a number that only rises, as counters do."""
     values = column.drop_nulls()
     if column.name in SIGNS or values.is_empty():
-        return False
+        return column.name in SIGNS
     varied = len(values) >= _FEWEST_TO_TELL and 2 * values.n_unique() > len(values)
     if column.dtype == pl.String:
-        return varied or values.str.contains(_ADDRESS).all()
-    return varied and values.is_sorted()
+        return not (varied or values.str.contains(_ADDRESS).all())
+    return not (varied and values.is_sorted())

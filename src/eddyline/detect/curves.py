@@ -49,9 +49,11 @@ def fit_curve(values: Floats) -> Curve:
     # log1p is flat below 1, so fractions are lifted halfway, in orders of magnitude, towards it.
     # Around a zero that the values cross, it must be flat, or it would cut them in two.
     unit = small if values[0] < 0 < values[-1] else math.sqrt(min(small, 1.0))
-    width = values[-1] - values[0] or (abs(values[0]) + 1) / 4
-    unit, width = max(unit, 1 / _LARGEST), max(width, 1 / _LARGEST)  # so that ratios are finite
+    unit = max(unit, 1 / _LARGEST)  # so that ratios are finite
     logs = np.sign(values) * np.log1p(np.abs(values) / unit)
+    tame = _tame(logs)
+    values, logs = values[tame], logs[tame]
+    width = max(values[-1] - values[0] or (abs(values[0]) + 1) / 4, 1 / _LARGEST)
     span = float(logs[-1] - logs[0])
     slope, spacing = _RANGE / max(span, _LEAST_RANGE), max(span, _NARROWEST) / (_KNOTS - 3)
     knots = logs[0] + spacing * (np.arange(_KNOTS) - 1)
@@ -61,6 +63,16 @@ def fit_curve(values: Floats) -> Curve:
     median = logs[len(logs) // 2]
     bends -= slope * median + np.interp(median, knots, bends)
     return unit, -_LARGEST, slope, knots[0], spacing, values[0], values[-1], width, bends
+
+
+def _tame(logs: Floats) -> slice:
+    """All but the wild ones among sorted values, such as a counter's overflow, which would stretch
+    the range until nothing stood out. They are few, and past a gap wider than all the rest."""
+    few = 1 + len(logs) // 500
+    if len(logs) < 50 or logs[few] == logs[-1 - few]:  # what differs from a constant is not wild
+        return slice(None)
+    gaps = np.flatnonzero(np.diff(logs) > max(logs[-1 - few] - logs[few], _LEAST_RANGE)) + 1
+    return slice(gaps[gaps <= few].max(initial=0), gaps[gaps > few].min(initial=len(logs)))
 
 
 def rising_curve(ordinary: float) -> Curve:

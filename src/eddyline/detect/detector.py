@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
+from sklearn.exceptions import NotFittedError
 
 from eddyline.archive import Archivable, storable
 from eddyline.detect import baseline
@@ -85,7 +86,7 @@ class Detector(Archivable):
             raise InputError("the baseline has no records")
         fresh = type(self)(**vars(self.settings))
         fresh._intake, fresh.verdicts = intake, self.verdicts
-        fresh._learn(baseline.given(intake.settle(sample.records), intake.features))
+        fresh._learn(baseline.given(sample.records, intake.features))
         self.__dict__ = vars(fresh)
         return self
 
@@ -103,7 +104,6 @@ class Detector(Archivable):
             wanted = self.settings.warmup - self.held
             self._held, taken = appended(self._held, taken[:wanted]), taken[wanted:]
             scores.append(self.finish() if self.held == self.settings.warmup else SCORES.to_frame())
-            taken = intake.settle(taken) if len(taken) else taken
         scores += [self._judge(part, epoch) for part, epoch in self._epochs(taken)]
         return pl.concat(scores, rechunk=True)
 
@@ -111,7 +111,7 @@ class Detector(Archivable):
         """End the warm-up early, and return the scores of the records that it held."""
         if self._intake is None or not self.held:
             return SCORES.to_frame()
-        normal = baseline.screened(self._intake.settle(self._held), self._intake.features)
+        normal = baseline.screened(self._held, self._intake.features)
         surplus, self._held = self._learn(normal), pl.DataFrame()
         assert self.model
         if self._intake.context:
@@ -120,9 +120,10 @@ class Detector(Archivable):
 
     def score(self, records: Table) -> Floats:
         """Each record's score if it came next and alone, so with no evidence from volume. Learns
-        nothing, and gives 0 during the warm-up."""
-        frame = as_frame(records)
-        if self._intake is None or self.model is None or frame.is_empty():
+        nothing."""
+        if self._intake is None or self.model is None:
+            raise NotFittedError("This Detector is not fitted yet: call fit, or end its warm-up.")
+        if (frame := as_frame(records)).is_empty():
             return np.zeros(len(frame))
         return self.model.peek(
             self._intake.take(frame, learn=False), Surplus.none(len(frame))

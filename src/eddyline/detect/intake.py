@@ -1,6 +1,7 @@
 """From a user's table to records: checked, typed, numbered, and with their context."""
 
 import math
+import os
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ class Intake:
         self._unmet = sorted(set(settings.ignore) - {*frame.columns, *added})
         self._added = [name for name in added if name not in settings.ignore]
         self._kinds = {
-            name: "unseen"
+            name: (_kind(FLOW_SCHEMA[name]) if flows and name in FLOW_SCHEMA else None) or "unseen"
             for name, dtype in frame.schema.items()
             if not (name in settings.ignore or is_label(name) or is_identifier(name))
             and name not in (*added, CLOCK)
@@ -43,6 +44,7 @@ class Intake:
                 f"the detector needs 1 to {MOST_COLUMNS:,} columns that are neither labels nor "
                 f"identifiers, and found {len(self.features):,} in {_listed(frame.columns)}"
             )
+        self._width = frame.width
         self._who = list(WHO) if flows else []
 
     @property
@@ -60,6 +62,8 @@ class Intake:
     def take(self, frame: pl.DataFrame, *, learn: bool = True) -> pl.DataFrame:
         """The features, `WHO` for flows, and the clock. A refused frame changes nothing."""
         given = {column.name: column for column in frame.get_columns()}
+        if f"column_{self._width}" in given:
+            raise InputError(f"the array has {frame.width} columns; earlier ones had {self._width}")
         kinds, columns = {}, []
         for name, known in self._kinds.items():
             if name not in given:
@@ -77,13 +81,6 @@ class Intake:
             self._kinds = kinds
         return pl.DataFrame(columns)
 
-    def settle(self, records: pl.DataFrame) -> pl.DataFrame:
-        """Fix the type of the columns that have held no value so far, as a baseline is learnt."""
-        unseen = [name for name, kind in self._kinds.items() if kind == "unseen"]
-        for name in unseen:
-            self._kinds[name] = "text" if FLOW_SCHEMA.get(name) == pl.String else "number"
-        return records.cast({name: _TYPES[kind] for name, kind in self._kinds.items()})
-
 
 def as_frame(table: Table) -> pl.DataFrame:
     """In pandas NaN is the mark of a missing value, so it becomes null."""
@@ -92,8 +89,12 @@ def as_frame(table: Table) -> pl.DataFrame:
     try:
         if type(table).__module__.startswith("pandas"):
             return pl.DataFrame(pl.from_pandas(table))
-        if isinstance(table, np.ndarray) and table.dtype.names is None and table.ndim != 2:
-            raise ValueError(f"an array needs two dimensions, and this has {table.ndim}")
+        if isinstance(table, str | bytes | os.PathLike):
+            raise ValueError("to read a file, call read_flows")
+        if isinstance(table, np.ndarray) and table.dtype.names is None:
+            if table.ndim != 2:
+                raise ValueError(f"an array needs two dimensions, and this has {table.ndim}")
+            table = table.tolist() if table.dtype == object else np.asarray(table)
         rows = isinstance(table, np.ndarray | list)
         return pl.DataFrame(table, orient="row" if rows else None, infer_schema_length=None)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
@@ -136,12 +137,20 @@ def _require_finite(column: pl.Series) -> None:
 def _flow_column(frame: pl.DataFrame, name: str) -> pl.Series:
     if name not in frame:
         return pl.Series(name, dtype=FLOW_SCHEMA[name]).extend_constant(None, len(frame))
-    if name == "ts" and frame[name].dtype in (pl.Datetime, pl.Date):
-        return frame[name].dt.epoch("us") / 1e6
     try:
-        return frame[name].cast(FLOW_SCHEMA[name])
+        return _seconds(frame[name]) if name == "ts" else frame[name].cast(FLOW_SCHEMA[name])
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"the column {name!r} cannot be read as {FLOW_SCHEMA[name]}") from error
+        raise InputError(
+            f"the column {name!r} cannot be read as {FLOW_SCHEMA[name]}; parse dates first"
+        ) from error
+
+
+def _seconds(times: pl.Series) -> pl.Series:
+    """Epoch seconds, from those, from milliseconds, or from dates."""
+    if times.dtype in (pl.Datetime, pl.Date):
+        return times.dt.epoch("us") / 1e6
+    numbers = times.cast(pl.Float64).to_numpy()
+    return pl.Series(times.name, np.where(numbers > 2e11, numbers / 1000, numbers))
 
 
 def _listed(names: list[str]) -> str:

@@ -17,6 +17,7 @@ from eddyline.detect.feedback.verdict import Verdict
 from eddyline.detect.incidents.reasons import Explainer
 from eddyline.detect.probation import Probation, Sightings
 from eddyline.detect.profile import Opinions, Profile
+from eddyline.detect.sample import evenly
 from eddyline.detect.screening import distances_across_time
 from eddyline.detect.settings import Settings
 from eddyline.detect.threshold import Threshold
@@ -51,15 +52,14 @@ class Model:
     ) -> None:
         normal = baseline.records.select(baseline.features).filter(baseline.trusted)
         self.flows = flows
-        step = -(-len(normal) // _EXAMPLES)
-        self.normal = normal.gather_every(step)
+        some = evenly(len(normal), _EXAMPLES)
+        self.normal = normal[some]
         self.encoder = Encoder(normal)
         points = self.encoder.encode(normal)
         centres, own = summarise(points)
         self.profile = Profile(Anchors.at(centres, np.bincount(own).astype(float)), settings)
 
-        some = slice(None, None, step)
-        opinions = self.profile.opinions(points[some].copy())
+        opinions = self.profile.opinions(points[some])
         distances = opinions.distances[opinions.places]
         if "profile" in settings.members:  # the one member close enough to remember each record
             spans = baseline.spans[baseline.trusted]
@@ -67,6 +67,7 @@ class Model:
             distances[:, settings.members.index("profile")] = held_out
         self._reach = np.quantile(distances, 0.99, axis=0)
         self._usual = max(float(np.quantile(distances.mean(axis=1), 0.99)), _LEAST_USUAL)
+        self.profile.pardon(self._usual)
         self._tolerated = settings.tolerated
         self._verdicts = list(verdicts)
         self.threshold = Threshold(self._usual)

@@ -32,8 +32,7 @@ _CASE = np.dtype(
         ("count", np.float64, 2),  # its alerts in each half of the term
         ("novelty", np.float64, 2),  # their sum
         ("squares", np.float64, 2),  # their sum of squares
-    ],
-    align=True,
+    ]
 )
 _PERIOD, _RECORDS, _ALERTS, _EXAMPLES = range(4)
 

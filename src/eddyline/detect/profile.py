@@ -15,6 +15,8 @@ from eddyline.kernels.arrays import Floats, Ints, Mask
 from eddyline.kernels.equal_rows import group_equal_rows
 
 NEWCOMERS = 1024  # anchors beyond the baseline's
+_WELL_FOUNDED = 10  # trusted records
+_WITHIN = 0.75
 
 
 class Opinions(NamedTuple):
@@ -38,6 +40,7 @@ class Profile:
         self.evictions = 0
         self._founders = len(anchors.weights)
         self._examples = pl.DataFrame()  # a record for each newcomer
+        self._usual = np.inf
         self._names = settings.members
         self._columns = [column for column, name in enumerate(self._names) if name in MAKERS]
         self._ensemble = VotingEnsemble(
@@ -97,9 +100,17 @@ class Profile:
             for member in self._ensemble.members_:
                 if isinstance(member, IncrementalDBSCAN):
                     self._cores = member.is_core(member.ids_)
-        # A newcomer has earned its trust, however light it is and whatever a coarse member says.
-        self._pardons = self._measure(centres)[0]
-        self._pardons[founders] = 0
+        self.pardon(self._usual)
+
+    def pardon(self, usual: float) -> None:
+        """A coarse member finds even a trusted anchor far if it is off on its own. A newcomer is
+        forgiven all of that, and a well-founded anchor enough to bring it within `usual`."""
+        self._usual = usual
+        own = self._measure(self.anchors.centres)[0]
+        forgiven = 1 - np.minimum(_WITHIN * usual / np.maximum(own.mean(axis=1), 1e-9), 1)
+        forgiven[self.anchors.weights < _WELL_FOUNDED] = 0
+        forgiven[self._founders :] = 1
+        self._pardons = own * forgiven[:, None]
 
     def _measure(self, points: Floats) -> tuple[Floats, Ints]:
         near = self.anchors.measure(points)

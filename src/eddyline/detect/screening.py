@@ -14,8 +14,8 @@ from eddyline.kernels.arrays import Floats, Ints, Mask
 _SPANS = 8
 _STRAY = 2.0  # times the distance that is large in a typical span
 _LEAST_LARGE = 0.5
-_UNLIKE = 4.0  # a distance above the usual thresholds
-_SEVERAL = 3
+_UNLIKE = 3.0  # a distance about that of the usual thresholds
+SEVERAL = 3  # hosts
 _CROWD = 0.005  # of the records, in one live micro-cluster
 
 
@@ -33,7 +33,7 @@ def spans_of(clock: Floats) -> Ints:
 
 
 def distances_across_time(
-    points: Floats, centres: Floats, own: Ints, spans: Ints, some: slice = slice(None)
+    points: Floats, centres: Floats, own: Ints, spans: Ints, some: Ints | slice = slice(None)
 ) -> Floats:
     """From `some` points to all those neither in their span nor beside it. `own` is each point's
     place among the `centres`."""
@@ -57,17 +57,18 @@ def is_private_burst(points: Floats, spans: Ints, sources: pl.Series) -> Mask:
     """Whether each point is in a crowd that a host or two made, unlike anything at other times."""
     kinds = kinds_of(points)
     far = distances_across_time(points, *summarise(points), spans) > _UNLIKE
-    return far & _are_crowded(kinds) & ~are_common(kinds, sources)
+    return far & _are_crowded(kinds) & (variety(kinds, sources) < SEVERAL)
 
 
-def are_common(kinds: Ints, sources: pl.Series) -> Mask:
-    """Whether several hosts make each record's kind of traffic."""
-    table = pl.DataFrame({"kind": kinds, "source": sources})
-    return table.select(pl.col("source").n_unique().over("kind") >= _SEVERAL).to_series().to_numpy()
+def variety(kinds: Ints, *columns: pl.Series) -> Ints:
+    """For each record, how many different values of these columns its kind has."""
+    table = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
+    counts = table.select(pl.struct(pl.all()).n_unique().over(pl.Series("kind", kinds)))
+    return counts.to_series().to_numpy()
 
 
 def _are_crowded(kinds: Ints) -> Mask:
-    return np.bincount(kinds)[kinds] > _CROWD * len(kinds)
+    return np.bincount(kinds)[kinds] > max(_CROWD * len(kinds), 20)
 
 
 def is_steady(points: Floats, spans: Ints) -> Mask:

@@ -42,7 +42,7 @@ FEATURES = {
         "ports tried on this host in an hour", sign=Sign(8, "Port scan", "source")
     ),
     "repeats": Feature(
-        "same-sized connections to this service in an hour",
+        "same-sized or login connections to this service in an hour",
         sign=Sign(15, "Repeated connections", "pair"),
     ),
     "heavy_use": Feature(
@@ -53,7 +53,7 @@ FEATURES = {
         "uploaded to this service in an hour", "bytes", Sign(50e6, "Large upload", "pair")
     ),
     "beats": Feature(
-        "evenly spaced connections to this service in 6 hours", sign=Sign(15, "Beacon", "pair")
+        "evenly spaced connections to this service in 6 hours", sign=Sign(10, "Beacon", "pair")
     ),
     "clients": Feature("clients of this service in an hour"),
     "newcomers": Feature(

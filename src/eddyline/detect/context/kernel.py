@@ -17,9 +17,9 @@ from eddyline.kernels.jit import jit, step
 
 _LONG = 6 * HOUR
 _ORDINARY_USE = 10.0  # connections an hour: the least that the average client counts as
-_MANY_CLIENTS = 5.0
+_FEW_CLIENTS, _MANY_CLIENTS = 3.5, 5.0
 _SAME_SIZE = 0.05  # as a share of the previous connection's bytes
-_JITTER = 0.5  # as a share of the period
+_JITTER = 0.55  # as a share of the period
 _SHORTEST_PERIOD = 5.0  # seconds; below it, any busy channel in a log of whole seconds looks even
 
 
@@ -34,6 +34,7 @@ class Records(NamedTuple):
     dst_inside: Mask
     port: Keys  # protocol and destination port
     tcp: Mask
+    login: Mask  # to a port of remote logins, where every connection counts as a repeat
     opens: Mask  # false for the answering half of a connection in a one-way format
     failed: Mask
     sent: Floats
@@ -63,7 +64,8 @@ def observe(tables: Tables, spare: Tables, records: Records, learn: bool, out: F
         channel.upload += records.sent[row] - records.received[row]
         if opens:
             _keep_time(channel, records.ts[row])
-            _compare_size(channel, records.tcp[row] * (records.sent[row] + records.received[row]))
+            size = records.tcp[row] * (records.sent[row] + records.received[row])
+            _count_repeat(channel, size, records.login[row])
 
         service = visit(tables.services, spare.services, by_service, now, keep, evicted)
         hour = _fade(service.idle, HOUR)
@@ -99,7 +101,10 @@ def observe(tables: Tables, spare: Tables, records: Records, learn: bool, out: F
             pair.probed = 1.0
 
         clients = max(service.clients, 1.0)  # less only if the service was evicted
-        average_use = max(service.connections / clients, _ORDINARY_USE)
+        # With a few to compare with, a client is left out of the average that it would swell.
+        own = 1.0 if clients >= _FEW_CLIENTS else 0.0
+        others = service.connections - own * channel.connections
+        average_use = max(others / (clients - own), _ORDINARY_USE)
         values = (
             source.connections,
             source.failures * failed,
@@ -108,7 +113,7 @@ def observe(tables: Tables, spare: Tables, records: Records, learn: bool, out: F
             sweep.inside_hosts * inside,
             pair.ports_minute,
             pair.ports_hour,
-            channel.repeats,
+            channel.repeats if records.login[row] or _began_later(channel) else 0.0,
             max(channel.connections / average_use, 1.0),
             0.0 if inside else max(channel.upload, 0.0),
             channel.beats / clients if _began_later(channel) else 0.0,
@@ -141,8 +146,8 @@ def _fade_channel(channel: Entry, hour: float) -> None:
 
 
 @step
-def _compare_size(channel: Entry, size: float) -> None:
-    channel.repeats += abs(size - channel.size) < _SAME_SIZE * channel.size
+def _count_repeat(channel: Entry, size: float, login: bool) -> None:
+    channel.repeats += login or abs(size - channel.size) < _SAME_SIZE * channel.size
     channel.size = size
 
 
@@ -165,5 +170,5 @@ def _keep_time(channel: Entry, ts: float) -> None:
 @step
 def _began_later(channel: Entry) -> bool:
     """A timer that was running when the log began is part of what the detector learns as normal.
-    Its beats would only measure how long we have watched."""
+    Its beats and repeats would only measure how long we have watched."""
     return bool(channel.born > 3 * channel.period + 5 * MINUTE)

@@ -17,6 +17,7 @@ from eddyline.flow import FLOW_SCHEMA
 CLOCK = "clock"
 MAX_CAPACITY = 2**24
 
+_LOGIN_PORTS = [21, 22, 23, 3389, 5900]  # FTP, SSH, Telnet, remote desktop, VNC
 _TCP, _UDP = pl.col("proto") == "tcp", pl.col("proto") == "udp"
 _OPENS = pl.col("src_bytes").is_not_null() | pl.col("dst_bytes").is_null()
 _NEVER_ESTABLISHED = pl.any_horizontal(pl.col("state") == s for s in ("S0", "REJ", "RSTOS0", "SH"))
@@ -24,6 +25,7 @@ _COLUMNS = {
     "port": pl.col("dst_port").cast(pl.UInt32, strict=False).cast(pl.UInt64).fill_null(2**32) * 4
     + pl.when(_TCP).then(1).when(_UDP).then(2).otherwise(0).cast(pl.UInt64),
     "tcp": _TCP.fill_null(False),
+    "login": (_TCP & pl.col("dst_port").is_in(_LOGIN_PORTS)).fill_null(False),
     "opens": _OPENS,
     "failed": _OPENS & pl.coalesce(_NEVER_ESTABLISHED, pl.col("dst_packets") == 0, False),
     "sent": pl.col("src_bytes").clip(0).fill_null(0).cast(pl.Float64),

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
+from eddyline.detect.context import SIGNS
 from eddyline.detect.encoding import MISMATCH, Encoder
 from eddyline.detect.feedback.verdict import Verdict
 from eddyline.kernels.arrays import Floats, Mask
@@ -17,11 +18,12 @@ from eddyline.kernels.arrays import Floats, Mask
 # How far outside its region a verdict reaches. Tomorrow's backup is not quite today's, and a
 # verdict on named hosts can afford to be generous.
 _REACH_ANYWHERE, _REACH_ON_HOSTS = 1.0, 3.0
+_CLIMBING = ("beats", "repeats", "heavy_use", "dead_ends", "ports_hour", "inside_hosts", "probers")
 
 
 class Constraints:
     def __init__(self, verdicts: Iterable[Verdict], encoder: Encoder) -> None:
-        self._boxes = [(verdict, encoder.box(verdict.region.numbers)) for verdict in verdicts]
+        self._boxes = [(verdict, encoder.box(_ranges(verdict))) for verdict in verdicts]
 
     def condemned(self, records: pl.DataFrame, points: Floats) -> Mask:
         return np.isfinite(self._gaps("malicious", records, points))
@@ -46,6 +48,15 @@ class Constraints:
                 gaps[gaps > (_REACH_ON_HOSTS if named else _REACH_ANYWHERE)] = np.inf
                 nearest[rows] = np.minimum(nearest[rows], gaps)
         return nearest
+
+
+def _ranges(verdict: Verdict) -> dict[str, list[float]]:
+    """A tally that climbs for hours while the same thing goes on would soon leave its range."""
+    ranges, named = dict(verdict.region.numbers), bool(verdict.src or verdict.dst)
+    for name in ranges.keys() & _CLIMBING:
+        if named or ranges[name][1] > SIGNS[name].ordinary:
+            ranges[name] = [ranges[name][0], np.inf]
+    return ranges
 
 
 def _in_scope(verdict: Verdict, records: pl.DataFrame) -> Mask:

@@ -53,8 +53,10 @@ class Alerts:
 
     @cached_property
     def addresses(self) -> dict[str, Keys]:
-        """The fingerprints of both ends of each flow."""
+        """The fingerprints of both ends of each flow, or zeros for other records."""
         ends = ("src_ip", "dst_ip")
+        if not self.model.flows:
+            return dict.fromkeys(ends, np.zeros(len(self.rows), np.uint64))
         return {end: fingerprints(self._records[end].gather(self.places)) for end in ends}
 
     def record(self, alert: int) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from eddyline.archive import storable
 from eddyline.detect.context import SIGNS
 from eddyline.detect.context.clock import DAY
 from eddyline.detect.incidents.alerts import SIGN_NAMES, Alerts
+from eddyline.detect.incidents.grouping import Onset
 from eddyline.detect.incidents.incident import ADDRESSES, Evidence, Incident
 from eddyline.detect.incidents.region import MOST_VALUES, Region
 from eddyline.detect.incidents.rule import Rule
@@ -52,7 +53,8 @@ class Peak(NamedTuple):
 class Case:
     def __init__(self, key: str, alerts: Alerts, first: int) -> None:
         self.first_row = self.last_row = int(alerts.rows[first])
-        self.opened = self.touched = float(alerts.clock[first])
+        self.onset = Onset.at(alerts, first)
+        self.touched = self.onset.clock
         self._first_seen = self._last_seen = float(alerts.times[first])
         self._timed = bool(alerts.timed[first])
         name = f"{key} {self.first_row} {self._first_seen}"

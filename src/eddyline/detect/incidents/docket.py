@@ -6,18 +6,22 @@ from collections.abc import Collection
 import numpy as np
 
 from eddyline.archive import storable
-from eddyline.detect.context.clock import DAY, MINUTE
+from eddyline.detect.context.clock import DAY, HOUR, MINUTE
 from eddyline.detect.incidents.alerts import Alerts
 from eddyline.detect.incidents.case import ROWS_A_DAY, Case
-from eddyline.detect.incidents.grouping import AlertClusters, are_twins, by_subject
+from eddyline.detect.incidents.grouping import AlertClusters, Onset, by_subject
 from eddyline.detect.model import Model
 from eddyline.kernels.arrays import Ints
 
 CAPACITY = 10_000
 
-# The strength, which is the score over the threshold's base, at which a flow opens an incident.
-# A network always has odd connections, so one that shows no sign of attack needs more.
-_BAR_WITH_SIGN, _BAR_WITHOUT = 1.5, 1.75
+# The strength, which is the score over the threshold's base, at which one alert opens an incident.
+# A network always has odd connections, so a flow that shows no sign of attack needs more.
+_BAR, _BAR_FOR_PLAIN_FLOWS = 1.5, 1.75
+_PERSISTENT = (
+    25  # weaker alerts of one key and source, in one watch, that open an incident together
+)
+_WATCH = 4 * HOUR  # or, without a clock, an epoch
 _DEARER = 1.03  # the bar's growth with each incident over a day's budget
 _IDLE = 3 * DAY  # after which an incident is closed; long enough to span a weekend
 _ONSET = 10 * MINUTE
@@ -31,6 +35,8 @@ class Docket:
         self._open: dict[str, str] = {}  # key -> id; several keys may lead to one
         self._clusters = AlertClusters()
         self._day, self._opened_today = 0, 0
+        self._watch = 0
+        self._tallies: dict[tuple[str, int], int] = {}  # alerts, by unopened key and source
 
     def enter(self, alerts: Alerts, budget: int, dismissed: Collection[str]) -> None:
         """A `dismissed` incident takes no more alerts, so what its verdict does not cover is
@@ -53,18 +59,16 @@ class Docket:
         for case in sorted(self.cases.values(), key=lambda case: case.last_row)[:-CAPACITY]:
             del self.cases[case.id]
             self.evictions += 1
-        self._open = {
-            key: case
-            for key, case in self._open.items()
-            if case in self.cases and clock - self.cases[case].touched < _IDLE
-        }
+        self._open = {key: id for key, id in self._open.items() if self._lasts(key, id, clock)}
+        if not clock or clock // _WATCH != self._watch or len(self._tallies) > CAPACITY:
+            self._watch, self._tallies = int(clock // _WATCH), {}
 
     def part_with(self, model: Model) -> None:
         """Finish with a model that is about to be replaced, and whose points will mean nothing."""
         for case in self.cases.values():
             case.explain(model)
         if not model.flows:
-            self._clusters, self._open = AlertClusters(), {}
+            self._clusters, self._open, self._tallies = AlertClusters(), {}, {}
 
     def listed(self, budget: int) -> list[Case]:
         """The most severe of each day, up to the budget; the most severe first."""
@@ -82,31 +86,37 @@ class Docket:
 
         Past the budget the bar rises, so their number is bounded and a grave one still gets in.
         """
-        margins = alerts.strengths
-        if alerts.model.flows:
-            margins = margins / np.where(alerts.signs, _BAR_WITH_SIGN, _BAR_WITHOUT)
+        plain = (alerts.signs == 0) & alerts.model.flows
+        margins = alerts.strengths / np.where(plain, _BAR_FOR_PLAIN_FLOWS, _BAR)
         starts = np.zeros(len(keys), np.int64)
-        shut = np.array([key not in self._open for key in keys])
-        waiting = np.flatnonzero((margins >= 1) & shut[groups])
-        for alert, group in zip(waiting.tolist(), groups[waiting].tolist(), strict=True):
+        waiting = np.flatnonzero(np.array([key not in self._open for key in keys])[groups])
+        sources = alerts.addresses["src_ip"]
+        columns = (column[waiting].tolist() for column in (groups, margins, alerts.clock, sources))
+        for alert, group, margin, clock, source in zip(waiting.tolist(), *columns, strict=True):
             if (key := keys[group]) in self._open:
                 continue
-            clock = float(alerts.clock[alert])
+            self._tallies[key, source] = tally = self._tallies.get((key, source), 0) + 1
             day = int(clock // DAY if clock else alerts.rows[alert] // ROWS_A_DAY)
             if day != self._day:
                 self._day, self._opened_today = day, 0
-            if margins[alert] >= _DEARER ** max(self._opened_today - budget, 0):
-                case = self._twin(key, clock, dismissed) or Case(key, alerts, alert)
+            bar = _DEARER ** max(self._opened_today - budget, 0)
+            if margin >= bar or tally >= _PERSISTENT * bar**4:
+                case = self._twin(Onset.at(alerts, alert), dismissed) or Case(key, alerts, alert)
                 self._opened_today += case.id not in self.cases
                 self.cases[case.id], self._open[key], starts[group] = case, case.id, alert
         return starts
 
-    def _twin(self, key: str, clock: float, dismissed: Collection[str]) -> Case | None:
-        """A fast attack on one host trips the signs of its pair and of its source at about the
-        same time. Whichever comes second joins the first."""
+    def _twin(self, onset: Onset, dismissed: Collection[str]) -> Case | None:
         for case in reversed(self.cases.values()):
-            if not 0 < clock <= case.opened + _ONSET:
+            if not onset.src or onset.clock > case.onset.clock + _ONSET:
                 break
-            if are_twins(key, case.key) and case.id not in dismissed:
+            if onset.is_twin_of(case.onset) and case.id not in dismissed:
                 return case
         return None
+
+    def _lasts(self, key: str, id: str, clock: float) -> bool:
+        """A service that joined as a twin is let go, since other hosts use it too."""
+        case = self.cases.get(id)
+        if case is None or (key != case.key and key.startswith("service")):
+            return False
+        return clock - case.touched < _IDLE

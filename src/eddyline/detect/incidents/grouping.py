@@ -1,11 +1,13 @@
 """Which alerts belong together. Those with the same key make one incident."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from eddyline.archive import storable
 from eddyline.detect.anchors import micro_clusters
 from eddyline.detect.context import SIGNS
-from eddyline.detect.incidents.alerts import Alerts
+from eddyline.detect.incidents.alerts import SIGN_NAMES, Alerts
 from eddyline.detect.volume import SLOTS
 from eddyline.kernels.arrays import Ints
 from eddyline.kernels.equal_rows import group_equal_rows
@@ -38,10 +40,32 @@ def by_subject(alerts: Alerts) -> Groups:
     ], places
 
 
-def are_twins(key: str, other: str) -> bool:
-    """Whether one is a source, and the other a pair with that source."""
-    pair, source = sorted((key.split(), other.split()))
-    return (pair[0], source[0]) == ("pair", "source") and pair[1] == source[1]
+@storable("onset")
+class Onset(NamedTuple):
+    """The alert with which a key opens."""
+
+    clock: float
+    sign: str
+    src: int
+    dst: int
+
+    @staticmethod
+    def at(alerts: Alerts, alert: int) -> "Onset":
+        src, dst = (int(keys[alert]) for keys in alerts.addresses.values())
+        return Onset(float(alerts.clock[alert]), SIGN_NAMES[alerts.signs[alert]], src, dst)
+
+    def is_twin_of(self, other: "Onset") -> bool:
+        """Whether two that come close together are one event. An attack's first flows show no sign
+        yet, and a fast one on a single host trips its source's rates as well as its own sign."""
+        signs = {self.sign, other.sign}
+        subjects = {SIGNS[sign].subject for sign in signs if sign}
+        if "victim" in subjects:
+            return self.dst == other.dst and "" in signs
+        if self.src != other.src:
+            return False
+        if "pair" in subjects:
+            return self.dst == other.dst and bool(signs & {"", "source_rate", "source_failures"})
+        return True
 
 
 @storable("alert-clusters")

@@ -61,8 +61,9 @@ class Explainer:
 def _usual_category(
     value: str, normal: pl.Series, alike: Ints, words: Wording
 ) -> tuple[list[str], str]:
-    seen = value in normal
-    commonest = str((normal.gather(alike) if seen else normal).mode().min())
+    seen, others = value in normal, normal.gather(alike)
+    others = others.filter(others != value)
+    commonest = str((others if seen and len(others) else normal).mode().min())
     where = " in records like this" if seen else ", and never this in the baseline"
     return [commonest], words.value(commonest) + where
 
@@ -80,6 +81,8 @@ def _usual_numbers(
     if low <= value <= high:
         low, high = float(numbers[alike].min()), float(numbers[alike].max())
         where = " in records like this"
+    if words.is_code:
+        low = high = float(np.quantile(numbers[alike], 0.5, method="lower"))
     ends = words.value(low), words.value(high)
     if ends[0] == ends[1]:
         return [low, high], ends[0] + where

@@ -33,6 +33,11 @@ class Wording:
             self._phrase, self._unit = _FLOW_FIELDS[column]
 
     @property
+    def is_code(self) -> bool:
+        """Whether its numbers are names, which have no order."""
+        return self._unit in _CODES
+
+    @property
     def label(self) -> str:
         return _LABELS.get(self._phrase, self._phrase) or self._column
 
