@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numba import config
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist, pdist
-from sklearn.datasets import make_blobs
+from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 from eddyline.cluster import DensityPeaks
@@ -81,6 +81,17 @@ def test_a_sparse_blob_beside_a_tight_one_is_a_cluster_that_takes_new_rows():
     model = DensityPeaks().fit(points[:600])
     assert adjusted_rand_score(truth[600:], model.predict(points[600:])) == 1
     assert len(model.cluster_ids_) == 3
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        make_moons(2000, noise=0.06, random_state=0),
+        make_circles(2000, noise=0.04, factor=0.4, random_state=0),
+    ],
+)
+def test_lesser_summits_stay_on_their_side_of_a_valley(shapes):
+    assert adjusted_rand_score(shapes[1], DensityPeaks().fit_predict(shapes[0])) == 1
 
 
 def test_spirals_are_followed():

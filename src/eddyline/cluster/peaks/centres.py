@@ -5,6 +5,7 @@ import numpy as np
 from eddyline.cluster.peaks.graph import Graph, follow, followers
 from eddyline.cluster.peaks.nearby import saddles
 from eddyline.kernels.arrays import Floats, Ints
+from eddyline.kernels.equal_rows import group_equal_rows
 
 FEWEST_ROWS = 6  # that make a cluster
 _CANDIDATES = 256  # peaks that are tested
@@ -15,8 +16,8 @@ _REMOTE = 3.0  # root-mean-square radii, at which a basin is a cluster however t
 
 def find_centres(
     graph: Graph, cutoff: float, count: int | None, row_weight: float
-) -> tuple[Ints, Floats]:
-    """The centres, densest first, and the density at each one's border with the other clusters.
+) -> tuple[Ints, Ints, Floats]:
+    """The centres, densest first, the cluster of each point, and the density at each one's border.
 
     With a `count` they lead in rho times delta. Without, the leaders are only candidates, and must
     be parted from the rest by a valley. The densest point is always a centre.
@@ -32,20 +33,22 @@ def find_centres(
     peaks = peaks[gamma[peaks] >= 0]
     basins = follow(graph.parents, peaks)
     heights = saddles(graph.leaves, graph.rho, basins, cutoff)
-    centres = peaks if count else _prominent(graph, peaks, basins, heights.copy(), row_weight)
-    labels = follow(graph.parents, centres)[peaks]
+    heirs = peaks if count else _heirs(graph, peaks, basins, heights.copy(), row_weight)
+    firsts, labels = group_equal_rows(heirs[:, None])
+    centres = peaks[firsts]
     borders = np.zeros(len(centres))
     np.maximum.at(borders, labels, np.where(labels[:, None] != labels, heights, 0).max(axis=1))
-    return centres, borders
+    return centres, labels[basins], borders
 
 
-def _prominent(graph: Graph, peaks: Ints, basins: Ints, heights: Floats, row_weight: float) -> Ints:
-    """From the lowest peak up, one that does not stand out gives its basin to a neighbour."""
+def _heirs(graph: Graph, peaks: Ints, basins: Ints, heights: Floats, row_weight: float) -> Ints:
+    """From the lowest peak up, one that does not stand out gives its basin to a neighbour. Returns
+    the basin that each ends in: a lesser summit's parent may well lie across a valley."""
     tops, weights = graph.points[peaks], graph.weights / row_weight
     rows = np.bincount(basins, weights)
     squares = np.square(graph.points - tops[basins]).sum(axis=1) + graph.radii**2 / 2
     scatter = np.bincount(basins, weights * squares)
-    alive = np.ones(len(peaks), bool)
+    alive, heirs = np.ones(len(peaks), bool), np.arange(len(peaks))
     for basin, peak in reversed(list(enumerate(peaks))[1:]):
         heights[basin, basin] = 0
         neighbour = np.where(alive, heights[basin], 0).argmax()
@@ -56,8 +59,8 @@ def _prominent(graph: Graph, peaks: Ints, basins: Ints, heights: Floats, row_wei
         if rows[basin] >= FEWEST_ROWS and saddle <= (1 - _SHALLOWEST) * top and (certain or remote):
             continue
         heir = neighbour if saddle else basins[graph.parents[peak]]
-        alive[basin] = False
+        alive[basin], heirs[heirs == basin] = False, heir
         rows[heir] += rows[basin]
         scatter[heir] += scatter[basin] + rows[basin] * np.square(tops[basin] - tops[heir]).sum()
         heights[heir] = heights[:, heir] = np.maximum(heights[heir], heights[basin])
-    return peaks[alive]
+    return heirs

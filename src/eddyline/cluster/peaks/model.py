@@ -16,7 +16,6 @@ from eddyline.cluster.peaks.graph import (
     SMALLEST_CUTOFF,
     choose_cutoff,
     decision_graph,
-    follow,
     reaches,
 )
 from eddyline.cluster.peaks.profile import Lookup, Profile
@@ -179,8 +178,8 @@ class DensityPeaks(Clusterer):
         rho, radii = local_density(distinct, totals, cutoff), np.zeros(len(rows))
         order = (-rho).argsort(kind="stable")
         graph, rows = decision_graph(distinct[order], totals[order], rho[order], radii), rows[order]
-        centres, borders = find_centres(graph, cutoff, self.n_clusters, min(totals.max(), 1))
-        labels = follow(graph.parents, centres)
+        row_weight = min(totals.max(), 1)
+        centres, labels, borders = find_centres(graph, cutoff, self.n_clusters, row_weight)
         extents = radii, reaches(graph, labels, cutoff)
         profile = Profile(points[rows], graph.weights, graph.rho, *extents, labels)
         self._batch: tuple[Profile, float] = profile, cutoff
