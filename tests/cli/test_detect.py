@@ -120,6 +120,16 @@ def test_evaluate_hides_the_label_and_reports_each_kind(eddyline, table):
     assert "flood 200 100.0%" in " ".join(out.split())
 
 
+def test_an_incident_marked_benign_leaves_the_closing_table(eddyline, table):
+    command = "detect table.csv --baseline normal.csv --state state --incidents found.jsonl"
+    out = eddyline(command)[1]
+    flood = Incident.from_json(Path("found.jsonl").read_text().splitlines()[0]).id
+    assert flood in out
+    eddyline(f"feedback --state state {flood} benign")
+    assert flood not in eddyline(command)[1]
+    assert flood in Path("found.jsonl").read_text()
+
+
 def test_help_loads_nothing_heavy():
     program = "import sys, eddyline.cli.app; print({'numba', 'polars', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

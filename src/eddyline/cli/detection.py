@@ -17,6 +17,7 @@ from rich.text import Text
 from eddyline.cli.terminal import account_for, err, out, say, with_progress
 from eddyline.detect.detector import Detector
 from eddyline.detect.incidents.incident import Incident
+from eddyline.detect.incidents.words import counted
 from eddyline.formats import FlowReader, printable
 from eddyline.run.config import Config
 from eddyline.run.source import Source
@@ -90,7 +91,7 @@ def summarised(
         say(f"{status(detector)}, which are scored when a later run has brought the rest")
     warmup = f"; the first {held:,} were the warm-up" if held else ""
     if scored := detector.rows - before:
-        say(f"{alerts:,} alerts ({alerts / scored:.1%} of the records){warmup}")
+        say(f"{counted(alerts, 'alert')} ({alerts / scored:.1%} of the records){warmup}")
     for rule in (rule.describe() for rule in detector.settings.allow):
         say(f"{detector.allowed.get(rule, 0):,} alerts hidden by the allow rule: {rule}")
     if evicted := {table: count for table, count in detector.evictions.items() if count}:

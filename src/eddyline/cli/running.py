@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from eddyline.cli import detection, terminal
 from eddyline.cli.terminal import say
 from eddyline.detect.detector import Detector
+from eddyline.detect.feedback.verdict import dismissed_by
 from eddyline.detect.incidents.incident import Incident
 from eddyline.errors import InputError
 from eddyline.formats import FlowReader, TableWriter
@@ -26,6 +27,8 @@ from eddyline.run.metrics import serving_metrics
 from eddyline.run.scores import ScoreFile
 from eddyline.run.state import News, State, resumed
 from eddyline.store import Store
+
+Found = tuple[list[Incident], set[str]]  # all incidents, and the ids of those marked benign
 
 
 class Job(NamedTuple):
@@ -44,13 +47,15 @@ def run(job: Job, config_file: Path | None, metrics: str | None, **options: Any)
     _require_apart(job, config, config_file)
     live = job.follow or config.outputs or config.metrics or any(map(is_topic, job.inputs))
     with terminal.announcing_compilation(), ExitStack() as stack:
-        found = (_loop if job.state or live else _pass)(job, config, stack)
+        found, dismissed = (_loop if job.state or live else _pass)(job, config, stack)
     if job.incidents:
         detection.write_incidents(found, job.incidents)
-    detection.show_incidents(found)
+    detection.show_incidents([incident for incident in found if incident.id not in dismissed])
+    if dismissed:
+        say(f"Those marked benign are left out; eddyline feedback --state {job.state} lists them")
 
 
-def _pass(job: Job, config: Config, stack: ExitStack) -> list[Incident]:
+def _pass(job: Job, config: Config, stack: ExitStack) -> Found:
     reader = FlowReader(job.inputs, format=job.format, columns=config.columns)
     writer = job.scores and stack.enter_context(TableWriter(job.scores, reader.files))
     if job.incidents:
@@ -60,10 +65,10 @@ def _pass(job: Job, config: Config, stack: ExitStack) -> list[Incident]:
     for batch in detection.summarised(scores_of(frames, detector), reader, detector):
         if writer:
             writer.write(batch)
-    return detector.incidents()
+    return detector.incidents(), set()
 
 
-def _loop(job: Job, config: Config, stack: ExitStack) -> list[Incident]:
+def _loop(job: Job, config: Config, stack: ExitStack) -> Found:
     """With no --state, the folder is one that lasts as long as the run."""
     stop = stack.enter_context(_stopping_on_signals())
     folder = job.state or Path(stack.enter_context(TemporaryDirectory(prefix="eddyline-")))
@@ -104,7 +109,7 @@ def _loop(job: Job, config: Config, stack: ExitStack) -> list[Incident]:
     for batch in detection.summarised(batches, source, detector):
         if writer:
             writer.write(batch)
-    return _stored(store)
+    return _stored(store), dismissed_by(store.verdicts.all())
 
 
 def _new_detector(job: Job, config: Config) -> Detector:

@@ -15,7 +15,7 @@ from eddyline.detect import baseline
 from eddyline.detect.baseline import Baseline
 from eddyline.detect.context import CLOCK
 from eddyline.detect.context.clock import HOUR
-from eddyline.detect.feedback.verdict import Kind, Verdict
+from eddyline.detect.feedback.verdict import Kind, Verdict, dismissed_by
 from eddyline.detect.incidents.alerts import Alerts
 from eddyline.detect.incidents.case import Case
 from eddyline.detect.incidents.docket import Docket
@@ -247,9 +247,8 @@ class Detector(Archivable):
             if len(hidden):
                 self.allowed[rule.describe()] = self.allowed.get(rule.describe(), 0) + len(hidden)
         if alerts.any():
-            dismissed = {verdict.incident for verdict in self.verdicts if verdict.kind == "benign"}
             entered = Alerts(records, self.rows, judged, self.model)
-            self._docket.enter(entered, self.settings.budget, dismissed)
+            self._docket.enter(entered, self.settings.budget, dismissed_by(self.verdicts))
         rows = self.rows + np.arange(len(records))
         self.rows += len(records)
         votes = np.bitwise_count(judged.ballots).astype(np.int64)

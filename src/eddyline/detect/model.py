@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from eddyline.archive import storable
+from eddyline.archive import Archivable, storable
 from eddyline.detect.anchors import Anchors, summarise
 from eddyline.detect.baseline import Baseline, may_be_trusted
 from eddyline.detect.context.addresses import fingerprints
@@ -44,7 +44,7 @@ class Judgement(NamedTuple):
 
 
 @storable("model")
-class Model:
+class Model(Archivable):
     """Made from a baseline, whose records must then be shown to `start`."""
 
     def __init__(
@@ -122,9 +122,6 @@ class Model:
     @cached_property
     def _constraints(self) -> Constraints:
         return Constraints(self._verdicts, self.encoder)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("explainer", "_constraints")}
 
     def _judge(
         self,

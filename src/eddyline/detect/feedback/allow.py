@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
+from ipaddress import ip_address, ip_network
 from typing import Any, Self
 
 import numpy as np
@@ -119,5 +120,8 @@ def _all_in(addresses: list[str], network: str | None) -> bool:
     """A full list may lack some addresses, so nothing is certain of it."""
     if network is None:
         return True
-    inside = identify(pl.Series(addresses, dtype=pl.String), parse_networks([network]))[1]
-    return 0 < len(addresses) < ADDRESSES and bool(inside.all())
+    try:
+        wanted = ip_network(network, strict=False)
+        return 0 < len(addresses) < ADDRESSES and all(ip_address(a) in wanted for a in addresses)
+    except ValueError:  # a host's name
+        return False

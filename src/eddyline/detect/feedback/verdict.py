@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -53,3 +54,8 @@ class Verdict:
     def from_json(cls, text: str | bytes) -> Self:
         fields = json.loads(text)
         return cls(**fields | {"region": Region(**fields["region"])})
+
+
+def dismissed_by(verdicts: Iterable[Verdict]) -> set[str]:
+    """The ids of the incidents that are marked benign."""
+    return {verdict.incident for verdict in verdicts if verdict.kind == "benign"}

@@ -18,9 +18,8 @@ CAPACITY = 10_000
 # The strength, which is the score over the threshold's base, at which one alert opens an incident.
 # A network always has odd connections, so a flow that shows no sign of attack needs more.
 _BAR, _BAR_FOR_PLAIN_FLOWS = 1.5, 1.75
-_PERSISTENT = (
-    25  # weaker alerts of one key and source, in one watch, that open an incident together
-)
+# The weaker alerts of one key and source, in one watch, that open an incident together.
+_PERSISTENT, _PERSISTENT_WITH_SIGN = 25, 10
 _WATCH = 4 * HOUR  # or, without a clock, an epoch
 _DEARER = 1.03  # the bar's growth with each incident over a day's budget
 _IDLE = 3 * DAY  # after which an incident is closed; long enough to span a weekend
@@ -90,9 +89,14 @@ class Docket:
         margins = alerts.strengths / np.where(plain, _BAR_FOR_PLAIN_FLOWS, _BAR)
         starts = np.zeros(len(keys), np.int64)
         waiting = np.flatnonzero(np.array([key not in self._open for key in keys])[groups])
+        enough = np.where(alerts.signs, _PERSISTENT_WITH_SIGN, _PERSISTENT)
         sources = alerts.addresses["src_ip"]
-        columns = (column[waiting].tolist() for column in (groups, margins, alerts.clock, sources))
-        for alert, group, margin, clock, source in zip(waiting.tolist(), *columns, strict=True):
+        columns = (
+            column[waiting].tolist() for column in (groups, margins, enough, alerts.clock, sources)
+        )
+        for alert, group, margin, many, clock, source in zip(
+            waiting.tolist(), *columns, strict=True
+        ):
             if (key := keys[group]) in self._open:
                 continue
             self._tallies[key, source] = tally = self._tallies.get((key, source), 0) + 1
@@ -100,7 +104,7 @@ class Docket:
             if day != self._day:
                 self._day, self._opened_today = day, 0
             bar = _DEARER ** max(self._opened_today - budget, 0)
-            if margin >= bar or tally >= _PERSISTENT * bar**4:
+            if margin >= bar or tally >= many * bar**4:
                 case = self._twin(Onset.at(alerts, alert), dismissed) or Case(key, alerts, alert)
                 self._opened_today += case.id not in self.cases
                 self.cases[case.id], self._open[key], starts[group] = case, case.id, alert
