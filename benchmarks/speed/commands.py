@@ -10,9 +10,9 @@ from pathlib import Path
 from benchmarks.speed.timing import Result, best_time
 from eddyline.simulate import Office, write_zeek
 
-PARSE = (
+PARSE = (  # told where the records are, since looking for comments slows it
     "import polars, sys; polars.read_csv(sys.argv[1], separator='\\t', has_header=False, "
-    "comment_prefix='#', null_values='-', quote_char=None, infer_schema_length=10_000)"
+    "skip_lines=7, n_rows=int(sys.argv[2]), null_values='-', infer_schema_length=10_000)"
 )
 # A child's peak memory counts what it inherits at the fork, so a small process launches it.
 LAUNCH = (
@@ -25,7 +25,7 @@ LAUNCH = (
 def run(data):
     with tempfile.TemporaryDirectory() as folder:
         small, large = Path(folder, "small.log"), Path(folder, "large.log")
-        write_zeek(Office(hosts=5, days=1).flows(), small)
+        write_zeek(Office(hosts=5, days=1, attacks=["fast-scan"]).flows(), small)
         cold = {"NUMBA_CACHE_DIR": folder}
         yield _limited("The very first run", _time("detect", small, repeats=1, **cold), 45, 20)
         yield _limited("`eddyline --help`", _time("--help"), 0.5, 0.2)
@@ -33,7 +33,8 @@ def run(data):
 
         write_zeek(Office(hosts=1000, days=7).batches(), large)
         rows = sum(not line.startswith(b"#") for line in large.open("rb"))
-        parse = best_time(lambda: subprocess.run([sys.executable, "-c", PARSE, large], check=True))
+        peer = [sys.executable, "-c", PARSE, large, str(rows)]
+        parse = best_time(lambda: subprocess.run(peer, check=True))
         start = time.perf_counter()
         command = [sys.executable, "-c", LAUNCH, sys.executable, "-m", "eddyline", "detect", large]
         peak = subprocess.check_output(command, text=True).strip()

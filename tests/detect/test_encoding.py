@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 
-from eddyline.detect.anchors import BASELINE_ANCHORS, Anchors, summarise
+from eddyline.detect.anchors import BASELINE_ANCHORS, Anchors, folded, summarise
 from eddyline.detect.encoding import MISMATCH, Encoder
 from eddyline.detect.threshold import Threshold
 from tests.detect.traffic import ordinary
@@ -64,3 +64,11 @@ def test_a_flood_raises_the_threshold_only_so_far_and_for_a_while():
     assert (threshold.follow(np.array([1.0, 1e9] * 50)) == 3).all()
     assert threshold.follow(np.full(100_000, 1e9))[-1] == 3 * 1.6
     assert threshold.follow(np.ones(300_000))[-1] == 3
+
+
+def test_folding_keeps_distances_to_points_that_are_zero_on_the_folded_axes():
+    points, anchors = np.random.default_rng(0).normal(size=(2, 9, 5))
+    kept = np.array([True, False, True, False, False])
+    anchors *= kept
+    found = cdist(folded(points, kept), folded(anchors, kept))
+    np.testing.assert_allclose(found, cdist(points, anchors))

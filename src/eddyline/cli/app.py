@@ -1,5 +1,8 @@
 """The `eddyline` command. Each subcommand imports its heavy parts when it runs."""
 
+import gc
+import os
+
 import typer
 
 from eddyline.cli.cluster import cluster
@@ -25,6 +28,8 @@ for command in (demo, detect, report, serve, feedback, profile, evaluate, cluste
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # at the default, collections take a fifth of the start-up
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more only spin, on matrices this small
     try:
         app()
     except (InputError, OSError) as error:

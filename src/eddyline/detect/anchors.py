@@ -6,7 +6,8 @@ import numpy as np
 
 from eddyline.archive import storable
 from eddyline.cluster import CDBDStream
-from eddyline.kernels.arrays import Floats, Ints
+from eddyline.kernels.arrays import Floats, Ints, Mask
+from eddyline.kernels.jit import jit
 from eddyline.kernels.neighbours import Tree, build_tree, nearest
 
 BASELINE_ANCHORS = 512
@@ -41,6 +42,25 @@ class Anchors(NamedTuple):
             taken = np.diff(np.minimum(self.weights[rows].cumsum(axis=1), _UNITS), prepend=0)
             means[light] = (taken * distances).sum(axis=1) / taken.sum(axis=1)
         return Nearness(anchors, nearness, means)
+
+
+def folded(points: Floats, kept: Mask) -> Floats:
+    """The `kept` axes, and one more for the length along all the rest. That keeps every distance to
+    a point which is 0 on the rest, as normal traffic is on a third of the axes."""
+    result = np.empty((len(points), kept.sum() + 1))
+    _fold(points, np.flatnonzero(kept), np.flatnonzero(~kept), result)
+    return result
+
+
+@jit
+def _fold(points: Floats, kept: Ints, rest: Ints, result: Floats) -> None:
+    for row in range(len(points)):
+        for place, axis in enumerate(kept):
+            result[row, place] = points[row, np.uint64(axis)]
+        square = 0.0
+        for axis in rest:
+            square += points[row, np.uint64(axis)] ** 2
+        result[row, -1] = np.sqrt(square)
 
 
 def summarise(points: Floats) -> tuple[Floats, Ints]:

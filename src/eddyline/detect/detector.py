@@ -3,7 +3,7 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -28,6 +28,7 @@ from eddyline.detect.settling import Settling
 from eddyline.detect.volume import Surplus
 from eddyline.errors import InputError
 from eddyline.kernels.arrays import Floats
+from eddyline.kernels.threads import one_ahead
 
 SCORES = pl.Schema(
     {
@@ -98,14 +99,17 @@ class Detector(Archivable):
             return SCORES.to_frame()
         intake = self._intake or Intake(frame, self.settings)
         intake.require_ignored(frame)
-        taken, self._intake = intake.take(frame), intake
+        take, self._intake = intake.check(frame), intake
+        into_epoch = (self.rows + self.held) % _EPOCH_RECORDS
+        cuts = [0, *range(_EPOCH_RECORDS - into_epoch, len(frame), _EPOCH_RECORDS), len(frame)]
         scores = []
-        if self.model is None:
-            wanted = self.settings.warmup - self.held
-            self._held, taken = appended(self._held, taken[:wanted]), taken[wanted:]
-            scores.append(self.finish() if self.held == self.settings.warmup else SCORES.to_frame())
-        scores += [self._judge(part, epoch) for part, epoch in self._epochs(taken)]
-        return pl.concat(scores, rechunk=True)
+        for taken in one_ahead(take, list(starmap(slice, pairwise(cuts)))):
+            if self.model is None:
+                wanted = self.settings.warmup - self.held
+                self._held, taken = appended(self._held, taken[:wanted]), taken[wanted:]
+                scores += [self.finish()] if self.held == self.settings.warmup else []
+            scores += [self._judge(part, epoch) for part, epoch in self._epochs(taken)]
+        return pl.concat(scores, rechunk=True) if scores else SCORES.to_frame()
 
     def finish(self) -> pl.DataFrame:
         """End the warm-up early, and return the scores of the records that it held."""

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,11 @@ class Intake:
         self._unmet = []
 
     def take(self, frame: pl.DataFrame, *, learn: bool = True) -> pl.DataFrame:
-        """The features, `WHO` for flows, and the clock. A refused frame changes nothing."""
+        return self.check(frame, learn=learn)(slice(None))
+
+    def check(self, frame: pl.DataFrame, *, learn: bool = True) -> Callable[[slice], pl.DataFrame]:
+        """Refuse the frame and change nothing, or return a function to be called on its parts in
+        order, which gives their features, `WHO` for flows, and the clock."""
         given = {column.name: column for column in frame.get_columns()}
         if f"column_{self._width}" in given:
             raise InputError(f"the array has {frame.width} columns; earlier ones had {self._width}")
@@ -70,16 +75,16 @@ class Intake:
                 raise InputError(f"the column {name!r} is missing; earlier records had it")
             kinds[name], column = _conformed(given[name], known)
             columns.append(column)
-        if self.context is None:
-            columns.append(pl.Series(CLOCK, np.zeros(len(frame))))
-        else:
-            who = [_flow_column(frame, name) for name in self._who]
-            observe = self.context.update if learn else self.context.peek
-            context = observe(frame.with_columns(who))
-            columns += [context["ts"], *who[1:], *context.select(*self._added, CLOCK)]
+        who = [_flow_column(frame, name) for name in self._who]
+        own = pl.DataFrame([*columns, *who[1:]])  # the context gives a believable `ts`
         if learn:
             self._kinds = kinds
-        return pl.DataFrame(columns)
+        if self.context is None:
+            own = own.hstack([pl.Series(CLOCK, np.zeros(len(frame)))])
+            return lambda part: own[part]
+        flows = frame.with_columns(who)
+        observe = self.context.update if learn else self.context.peek
+        return lambda part: own[part].hstack(observe(flows[part])[["ts", *self._added, CLOCK]])
 
 
 def as_frame(table: Table) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import polars as pl
 
 from eddyline.archive import storable
 from eddyline.cluster import IncrementalDBSCAN, VotingEnsemble
-from eddyline.detect.anchors import Anchors
+from eddyline.detect.anchors import Anchors, folded
 from eddyline.detect.members import MAKERS, unit_of
 from eddyline.detect.sample import appended
 from eddyline.detect.settings import Settings
@@ -33,6 +33,8 @@ class Profile:
 
     _pardons: Floats  # (anchors, members) distance that is not held against records near each
     _slight: Mask  # (anchors, members)
+    _used: Mask  # (axes,) those on which some anchor is not 0
+    _folded: Anchors  # as the members see them
     _cores: Mask  # (anchors,) by the DBSCAN member, if there is one
 
     def __init__(self, anchors: Anchors, settings: Settings) -> None:
@@ -50,6 +52,7 @@ class Profile:
         self._cluster(known=0)
 
     def opinions(self, points: Floats) -> Opinions:
+        points = folded(points, self._used)
         firsts, places = group_equal_rows(points)
         distances, anchors = self._measure(points if len(firsts) == len(points) else points[firsts])
         distances = np.maximum(distances - self._pardons[anchors], 0)
@@ -64,7 +67,7 @@ class Profile:
         """The cluster of each anchor by the first member that has clusters, or -1."""
         if not self._columns:
             return np.zeros(len(self.anchors.weights), np.int64)
-        return self._ensemble.members_[0].predict(self.anchors.centres)
+        return self._ensemble.members_[0].predict(self._folded.centres)
 
     def admit(self, centres: Floats, weights: Floats, examples: pl.DataFrame) -> None:
         """Trust more micro-clusters. When there is no room the oldest newcomers go, a quarter at
@@ -88,7 +91,11 @@ class Profile:
 
     def _cluster(self, known: int) -> None:
         """Show the members all anchors but the first `known`."""
-        centres, weights, _ = self.anchors
+        used = np.count_nonzero(self.anchors.centres, axis=0) > 0
+        known = known if known and (used == self._used).all() else 0
+        self._used = used
+        self._folded = Anchors.at(folded(self.anchors.centres, used), self.anchors.weights)
+        centres, weights, _ = self._folded
         founders = slice(self._founders)
         self._slight = np.zeros((len(weights), len(self._names)), bool)
         if self._columns:
@@ -96,7 +103,7 @@ class Profile:
             learn(centres[known:], sample_weight=weights[known:])
             self._slight[founders, self._columns] = self._ensemble.ballots(centres[founders])
             if not known:
-                self._units = [unit_of(member, self.anchors) for member in self._ensemble.members_]
+                self._units = [unit_of(member, self._folded) for member in self._ensemble.members_]
             for member in self._ensemble.members_:
                 if isinstance(member, IncrementalDBSCAN):
                     self._cores = member.is_core(member.ids_)
@@ -106,14 +113,14 @@ class Profile:
         """A coarse member finds even a trusted anchor far if it is off on its own. A newcomer is
         forgiven all of that, and a well-founded anchor enough to bring it within `usual`."""
         self._usual = usual
-        own = self._measure(self.anchors.centres)[0]
+        own = self._measure(self._folded.centres)[0]
         forgiven = 1 - np.minimum(_WITHIN * usual / np.maximum(own.mean(axis=1), 1e-9), 1)
         forgiven[self.anchors.weights < _WELL_FOUNDED] = 0
         forgiven[self._founders :] = 1
         self._pardons = own * forgiven[:, None]
 
     def _measure(self, points: Floats) -> tuple[Floats, Ints]:
-        near = self.anchors.measure(points)
+        near = self._folded.measure(points)
         distances = np.repeat(near.means[:, None], len(self._names), axis=1)  # the profile's own
         for place, column in enumerate(self._columns):
             member, unit = self._ensemble.members_[place], self._units[place]

@@ -1,6 +1,7 @@
 """One file to records: unpacked, then read as text, Parquet or a packet capture."""
 
 import io
+import os
 import shutil
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
@@ -37,12 +38,13 @@ class Files:
         with blame(name, self.ledger), _open(path) as file:
             source, live = Tap(file.read), not file.seekable()
             stored = None if live or path == STDIN else path
+            size = os.fstat(file.fileno()).st_size
             try:
                 for frame in self._content(name, source, stored, live):
                     self.bytes_read = before + source.count
                     yield frame
             finally:
-                self.bytes_read = before + (stored.stat().st_size if stored else source.count)
+                self.bytes_read = before + (size if stored else source.count)
 
     def _content(
         self, name: str, source: Tap, stored: Path | None, live: bool, zipped: bool = False
