@@ -43,6 +43,10 @@ def evenly(records: int, most: int) -> Ints:
 
 def appended(records: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
     """Both in one frame, which stays quick to extend however small the pieces."""
+    # Text is copied, since Polars would keep the buffers of its whole batch alive for one row.
+    more = pl.DataFrame(
+        [pl.Series(c.name, c.to_list(), pl.String) if c.dtype == pl.String else c for c in more]
+    )
     if records.schema == more.schema:
         whole = records.vstack(more)
     else:  # there are none yet, or a column has shown its type only now
