@@ -1,8 +1,9 @@
 """eddyline demo"""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Annotated
 
 from typer import Option
@@ -37,6 +38,8 @@ def demo(
     for path in (log, state):
         if path and path.exists():
             raise InputError(f"{path} exists already")
+    if report == _REPORT and not os.access(".", os.W_OK):
+        report = Path(mkdtemp(prefix="eddyline-"), _REPORT)
     require_report_path(report)
     office = Office(hosts, days, seed)
     say(f"Generating {days:g} days of an office with {hosts} workstations")
