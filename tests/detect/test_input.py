@@ -158,3 +158,13 @@ def test_times_may_be_milliseconds_or_dates():
 def test_a_score_before_any_learning_says_so():
     with pytest.raises(ValueError, match="not fitted"):
         Detector().score(ordinary(1))
+
+
+def test_a_tables_column_may_have_the_name_of_a_sign():
+    records = ordinary(600).select(upload="sent")
+    assert_frame_equal(run(records)[1], run(records.rename({"upload": "sent"}))[1])
+
+
+def test_a_port_is_not_taken_for_a_counter_because_a_scan_went_through_in_order():
+    detector, _ = run(office()[1][:300].with_columns(dst_port=pl.int_range(300)))
+    assert "dst_port" in detector.features

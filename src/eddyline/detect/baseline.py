@@ -11,6 +11,7 @@ from eddyline.detect.context import CLOCK, SIGNS
 from eddyline.detect.encoding import Encoder
 from eddyline.detect.feedback.constraints import Constraints
 from eddyline.detect.feedback.verdict import Verdict
+from eddyline.flow import FLOW_SCHEMA
 from eddyline.kernels.arrays import Floats, Ints, Mask
 
 _FEWEST_TO_TELL = 50
@@ -23,9 +24,13 @@ class Baseline(NamedTuple):
     trusted: Mask  # (records,) never all false
     spans: Ints  # (records,) the stretch of time that each falls in
 
+    @property
+    def flows(self) -> bool:
+        return "src_ip" in self.records
+
     def points(self) -> tuple[Encoder, Floats]:
         """The records, under an encoding drawn from them all."""
-        encoder = Encoder(self.records.select(self.features))
+        encoder = Encoder(self.records.select(self.features), self.flows)
         return encoder, encoder.encode(self.records)
 
     def trusting(self, trusted: Mask) -> "Baseline":
@@ -46,10 +51,10 @@ def given(records: pl.DataFrame, features: list[str]) -> Baseline:
 def screened(records: pl.DataFrame, features: list[str]) -> Baseline:
     """Nobody vouches for these, so they vouch for each other."""
     normal = given(records, features)
-    if "src_ip" in records and (ordinary := ordinary_values(records)):
+    if normal.flows and (ordinary := ordinary_values(records)):
         # A network's traffic changes by the hour, so being unlike other times is not enough.
         signs = records.select(*ordinary)
-        steady = screening.is_steady(Encoder(signs).encode(signs), normal.spans)
+        steady = screening.is_steady(Encoder(signs, flows=True).encode(signs), normal.spans)
         burst = screening.is_private_burst(_unstretched(normal), normal.spans, records["src_ip"])
         calm = within(records, ordinary) | (steady & may_be_trusted(records))
         return normal.trusting(calm & ~burst)
@@ -64,7 +69,7 @@ def _unstretched(normal: Baseline) -> Floats:
     spans = numbers.group_by(pl.Series("", normal.spans))
     lows, highs = spans.min().quantile(0.5, "higher"), spans.max().quantile(0.5, "lower")
     clipped = (column.clip(lows[column.name][0], highs[column.name][0]) for column in numbers)
-    return Encoder(table.with_columns(clipped)).encode(table)
+    return Encoder(table.with_columns(clipped), normal.flows).encode(table)
 
 
 def without_condemned(normal: Baseline, verdicts: Sequence[Verdict]) -> Baseline:
@@ -96,8 +101,8 @@ def _describes(column: pl.Series) -> bool:
     """False if the column has no value, or if its values give away an identifier that its name did
     not: addresses, text that seldom repeats, or a number that only rises, as counters do."""
     values = column.drop_nulls()
-    if column.name in SIGNS or values.is_empty():
-        return column.name in SIGNS
+    if column.name in SIGNS or column.name in FLOW_SCHEMA or values.is_empty():
+        return not values.is_empty()
     varied = len(values) >= _FEWEST_TO_TELL and 2 * values.n_unique() > len(values)
     if column.dtype == pl.String:
         return not (varied or values.str.contains(_ADDRESS).all())

@@ -203,8 +203,7 @@ class Detector(Archivable):
 
     def _learn(self, normal: Baseline) -> Surplus:
         normal = baseline.without_condemned(normal, self.verdicts)
-        flows = bool(self._intake and self._intake.context)
-        model = Model(normal, self.settings, self.verdicts, flows)
+        model = Model(normal, self.settings, self.verdicts)
         self._retire()
         self.model = model
         return model.start(normal)

@@ -33,13 +33,14 @@ class Fields(NamedTuple):
 
 @storable("encoder")
 class Encoder:
-    def __init__(self, baseline: pl.DataFrame) -> None:
+    def __init__(self, baseline: pl.DataFrame, flows: bool = False) -> None:
+        """Only in `flows` is a column with the name of a sign taken for one."""
         self.categories = [name for name, dtype in baseline.schema.items() if dtype == pl.String]
         self.numbers = [name for name in baseline.columns if name not in self.categories]
         numbers, keys = self.read(baseline)
         curves = [
             rising_curve(SIGNS[name].ordinary)
-            if name in SIGNS
+            if flows and name in SIGNS
             else fit_curve(np.nan_to_num(values))
             for name, values in zip(self.numbers, numbers, strict=True)
         ]

@@ -47,14 +47,12 @@ class Judgement(NamedTuple):
 class Model(Archivable):
     """Made from a baseline, whose records must then be shown to `start`."""
 
-    def __init__(
-        self, baseline: Baseline, settings: Settings, verdicts: Sequence[Verdict], flows: bool
-    ) -> None:
+    def __init__(self, baseline: Baseline, settings: Settings, verdicts: Sequence[Verdict]) -> None:
         normal = baseline.records.select(baseline.features).filter(baseline.trusted)
-        self.flows = flows
+        self.flows = baseline.flows
         some = evenly(len(normal), _EXAMPLES)
         self.normal = normal[some]
-        self.encoder = Encoder(normal)
+        self.encoder = Encoder(normal, baseline.flows)
         points = self.encoder.encode(normal)
         centres, own = summarise(points)
         self.profile = Profile(Anchors.at(centres, np.bincount(own).astype(float)), settings)

@@ -75,7 +75,7 @@ def _usual_numbers(
     numbers = normal.to_numpy()
     low = float(np.quantile(numbers, _RARE, method="lower"))
     high = float(np.quantile(numbers, 1 - _RARE, method="higher"))
-    if normal.name in SIGNS:
+    if words.is_flow and normal.name in SIGNS:
         high = max(high, SIGNS[normal.name].ordinary)
     where = ""
     if low <= value <= high:

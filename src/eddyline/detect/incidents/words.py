@@ -26,6 +26,7 @@ class Wording:
     """A flow's fields have units and phrases. Any other column goes by its name."""
 
     def __init__(self, column: str, flows: bool) -> None:
+        self.is_flow = flows
         self._column, self._phrase, self._unit = column, "", ""
         if flows and column in FEATURES:
             self._phrase, self._unit, _ = FEATURES[column]
