@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from river import base
 
 from eddyline.cluster.base import LARGEST_VALUE, NOISE, Clusterer, in_range
 from eddyline.cluster.settings import require_count, require_number
 from eddyline.detect.detector import Detector
+from eddyline.extras import needing
 from eddyline.kernels.arrays import Floats
+
+with needing("river"):
+    from river import base
 
 Row = dict[Any, Any]
 

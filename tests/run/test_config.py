@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def load(text):
-    (path := Path("c.toml")).write_text(text)
+    (path := Path("c.toml")).write_text(text, "utf-8")
     return load_config(path)
 
 
@@ -23,12 +23,19 @@ def load(text):
         ("silence_seconds = nan", "positive number"),
         ("outputs.siem.to = 'ftp://127.0.0.1/x'", "must be a file, or"),
         ("outputs.siem.to = 'https://me:hush@127.0.0.1/x'", "no user name"),
+        ("outputs.siem.to = 'http://[::1/x'", "must be a file, or"),
+        ("outputs.siem.to = 'http://127.0.0.1:99999/x'", "must be a file, or"),
+        ("outputs.siem.to = 'http://127.0.0.1/\u00e9'", "ASCII"),
+        ('outputs.siem.to = "a\\u0000"', "must be a file, or"),
+        ('outputs.siem = {to = "http://127.0.0.1", headers.Key = "hush\\n"}', "header 'Key'"),
+        ('outputs.siem = {to = "http://127.0.0.1", headers."Key:" = "hush"}', "header 'Key:'"),
         ("outputs.siem = 'x'", "must be a table"),
     ],
 )
 def test_a_mistake_is_named(text, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message) as error:
         load(text)
+    assert "hush" not in str(error.value)
 
 
 def test_an_output_may_have_kafka_settings_of_its_own():

@@ -3,23 +3,21 @@
 import json
 import os
 import socket
-import sys
 import uuid
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
+import confluent_kafka as kafka
 import pytest
 
 from eddyline import InputError
 from eddyline.formats.request import Request
-from eddyline.run.kafka import source
-from eddyline.run.kafka.client import Topic
+from eddyline.run.kafka import Topic, TopicReader, TopicSink, source
 from eddyline.run.kafka.merge import Merge, Message
-from eddyline.run.kafka.source import TopicReader
 
-kafka = pytest.importorskip("confluent_kafka")
 KEPT = "--state", "state", "--scores", "s.csv", "--incidents", "i.jsonl"
+FLOW = {"ts": 1.5, "id.orig_h": "10.0.0.1", "id.resp_h": "10.0.0.2", "conn_state": "SF"}
 
 
 class Cluster:
@@ -69,8 +67,7 @@ def test_one_partition_in_several_runs_equals_the_file(cluster, log, detect, unb
 def test_each_record_counts_once_wherever_the_reader_is_stopped(cluster, monkeypatch):
     monkeypatch.setattr(source, "_BATCH", 100)
     name, url = cluster.topic()
-    flow = {"ts": 1.5, "id.orig_h": "10.0.0.1", "id.resp_h": "10.0.0.2", "conn_state": "SF"}
-    texts = [json.dumps(flow | {"uid": f"C{number:04}"}) for number in range(2000)]
+    texts = [json.dumps(FLOW | {"uid": f"C{number:04}"}) for number in range(2000)]
     cluster.send(name, [*texts, None, b"\xff{"], cluster.partitions(name))
     position, seen = {}, []
     for _ in range(2):
@@ -89,6 +86,39 @@ def test_a_header_that_came_alone_outlasts_a_restart(cluster, log):
         next(_ for _ in batches if topic.ledger.framing)
     cluster.send(name, log.lines[:5])
     assert uids(reader(url, topic.position(), []).batches()) == log.uids[:5]
+
+
+@pytest.mark.parametrize("junk", ["junk", '{"event": "other"}'])
+@pytest.mark.parametrize("count", [1, 11_000])
+def test_junk_cannot_wedge_a_topic_that_has_held_flows(cluster, junk, count):
+    name, url = cluster.topic()
+    position, seen = {}, []
+    first, last = (json.dumps(FLOW | {"uid": uid}) for uid in ("first", "last"))
+    for texts in [first], [junk] * count, [junk] * count + [last]:
+        cluster.send(name, texts)
+        seen += uids((topic := reader(url, position, [])).batches())
+        position = json.loads(json.dumps(topic.position()))
+        assert topic.ledger.rejected + topic.ledger.skipped == texts.count(junk)
+    assert seen == ["first", "last"]
+
+
+def test_a_table_keeps_its_types_and_waits_for_no_second_sample(cluster):
+    name, url = cluster.topic()
+    cluster.send(name, ["size,kind", "1,a", "2,b"])
+    [before] = filter(len, (topic := reader(url, {}, [])).batches())
+    cluster.send(name, ["3,4"])
+    with closing(reader(url, topic.position(), [], follows=True).batches()) as batches:
+        after = next(filter(len, islice(batches, 600)))
+    assert (after.schema, after.rows()) == (before.schema, [(3, "4")])
+
+
+def test_a_rejection_names_its_partition_and_offset(cluster, log):
+    name, url = cluster.topic()
+    cluster.send(name, [log.text(0, 5)])
+    list((first := reader(url, {}, [])).batches())
+    cluster.send(name, [log.body(5, 8), log.lines[8] + b"junk\n" + log.lines[9], b"junk"])
+    assert uids((topic := reader(url, first.position(), [])).batches()) == log.uids[5:10]
+    assert [found[:2] for found in topic.ledger.rejections] == [(f"{url}[0]", 2), (f"{url}[0]", 3)]
 
 
 def test_partitions_merge_by_time_but_keep_their_own_order():
@@ -130,8 +160,11 @@ def test_a_broker_that_is_down_is_an_error(detect, monkeypatch):
     monkeypatch.setattr(source, "_ANSWER", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        with pytest.raises(InputError, match=r"/flows: .*(refused|down)"):
-            detect(f"kafka://127.0.0.1:{deaf.getsockname()[1]}/flows")
+        url = f"kafka://127.0.0.1:{deaf.getsockname()[1]}/flows"
+        with pytest.raises(InputError, match=r"/flows: .*refused"):
+            detect(url)
+        with pytest.raises(OSError, match="refused"):
+            TopicSink(Topic.at(url, {}), timeout=0.3).send("a", "{}")
 
 
 def test_settings_pass_through_and_secrets_stay_out_of_errors(cluster, detect):
@@ -141,9 +174,3 @@ def test_settings_pass_through_and_secrets_stay_out_of_errors(cluster, detect):
     with pytest.raises(InputError, match="credentials") as error:
         detect(f"kafka://me:hush@{cluster.address}/flows")
     assert "hush" not in str(error.value)
-
-
-def test_the_missing_extra_is_named(cluster, detect, monkeypatch):
-    monkeypatch.setitem(sys.modules, "confluent_kafka", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[kafka\]"'):
-        detect(f"kafka://{cluster.address}/flows")

@@ -24,7 +24,6 @@ def read(name):
 
 
 def test_a_life(log, detect, spawn, eventually, unbroken):
-    pytest.importorskip("prometheus_client")
     (live := Path("conn.log")).write_bytes(log.text(0, 1000))
     Path("c.toml").write_text(CONFIG)
     outputs = ["--scores", "s.csv", "--incidents", "i.jsonl"]

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from eddyline import Incident
+from eddyline import Incident, InputError
 from eddyline.run.config import Output
 from eddyline.run.outputs.courier import Courier
 from eddyline.run.outputs.ecs import to_ecs
-from eddyline.run.outputs.sinks import Lines
+from eddyline.run.outputs.sinks import File
 from eddyline.store import Store
 
 
@@ -45,7 +45,8 @@ def incidents(unbroken):
 
 
 @pytest.mark.parametrize("status", [503, 302])
-def test_an_output_that_is_down_loses_nothing(log, detect, unbroken, server, status):
+def test_an_output_that_is_down_loses_nothing(log, detect, unbroken, server, status, monkeypatch):
+    monkeypatch.setattr("eddyline.run.outputs.courier._LAST_PAUSES", [])
     Path("conn.log").write_bytes(log.text())
     Path("c.toml").write_text(
         f'[outputs.siem]\nto = "{server.url}"\nheaders.Authorization = "hush"\n'
@@ -75,9 +76,25 @@ def test_an_incident_that_is_refused_holds_up_no_other(incidents, server, eventu
     assert len(server.received) == len(incidents)
 
 
+def test_one_failure_at_the_end_of_a_run_loses_nothing(incidents, server):
+    statuses = [503]
+    server.answer = lambda body: statuses.pop() if statuses else 200
+    with Store("state", create=True) as store:
+        store.outbox.put("siem", incidents)
+        (courier := Courier(Output("siem", server.url), store.folder, print)).dismiss()
+        courier.run()
+    assert len(server.received) == len(incidents)
+
+
+@pytest.mark.parametrize("path", ["-", "/dev/null"])
+def test_a_file_that_could_never_confirm_is_refused(path):
+    with pytest.raises(InputError, match="regular file"):
+        File(Path(path))
+
+
 def test_a_torn_line_does_not_spoil_the_next():
     (path := Path("events.jsonl")).write_text('{"id": "to')
-    Lines(path).send("a", '{"id": "a"}')
+    File(path).send("a", '{"id": "a"}')
     assert path.read_text() == '{"id": "to\n{"id": "a"}\n'
 
 

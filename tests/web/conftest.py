@@ -7,12 +7,11 @@ from contextlib import closing
 from http.client import HTTPConnection
 
 import pytest
-import uvicorn
 from playwright.sync_api import sync_playwright
 
 from eddyline.report.desk import Desk
 from eddyline.store import Store
-from eddyline.web.app import create_app
+from eddyline.web import create_server
 from tests.report.states import state, store  # noqa: F401
 
 TOKEN = "a-token-for-the-tests"
@@ -46,8 +45,7 @@ class Site:
 @pytest.fixture
 def site(state):  # noqa: F811
     with Store(state) as served, socket.create_server(("127.0.0.1", 0)) as listener:
-        app = create_app(Desk(served), TOKEN)
-        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
+        server = create_server(Desk(served), TOKEN)
         thread = threading.Thread(target=server.run, args=[[listener]])
         site = Site(listener.getsockname()[1])
         thread.start()

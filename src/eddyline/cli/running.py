@@ -23,7 +23,6 @@ from eddyline.run.config import Config, load_config
 from eddyline.run.inputs import is_topic, open_source
 from eddyline.run.logs.content import identify
 from eddyline.run.loop import Loop
-from eddyline.run.metrics import serving_metrics
 from eddyline.run.scores import ScoreFile
 from eddyline.run.state import News, State, resumed
 from eddyline.store import Store
@@ -99,6 +98,8 @@ def _loop(job: Job, config: Config, stack: ExitStack) -> Found:
         source.ledger.on_reject = detection.now_and_then("rejected")
     loop = Loop(source, State(store, detector, config), config, notes, say, on_commit)
     if config.metrics:
+        from eddyline.run.metrics import serving_metrics
+
         say(f"Metrics are at {stack.enter_context(serving_metrics(config.metrics, loop))}")
     if job.scores and job.state:
         writer = ScoreFile(job.scores, store.note("scores"), detector.rows)
@@ -123,7 +124,7 @@ def _stored(store: Store) -> list[Incident]:
 
 
 def _outputs(job: Job, config: Config) -> list[Path]:
-    files = [Path(output.to) for output in config.outputs if "://" not in output.to]
+    files = [output.file for output in config.outputs]
     return [path for path in (job.scores, job.incidents, *files) if path]
 
 

@@ -26,9 +26,8 @@ def serve(
     """
     from eddyline.cli.terminal import announcing_compilation, out, say
     from eddyline.report.pages import render
-    from eddyline.run.extras import import_extra
+    from eddyline.web import create_server
 
-    uvicorn, web = import_extra("uvicorn", "web"), import_extra("eddyline.web.app", "web")
     token = os.environ.get("EDDYLINE_TOKEN") or secrets.token_urlsafe(24)
     if not _TOKEN.fullmatch(token):
         raise InputError("EDDYLINE_TOKEN must be 16 or more letters, digits, or any of - _ . ~")
@@ -38,9 +37,8 @@ def serve(
             desk.allowances()
         say("Serving until Ctrl-C. Whoever has this link can read incidents and give verdicts.")
         out.print(f"http://127.0.0.1:{listener.getsockname()[1]}/#token={token}", soft_wrap=True)
-        settings = uvicorn.Config(web.create_app(desk, token), log_level="warning", ws="none")
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(settings).run([listener])
+            create_server(desk, token).run([listener])
 
 
 def _listen(port: int) -> socket.socket:

@@ -10,6 +10,7 @@ from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 from eddyline.errors import InputError
+from eddyline.extras import missing
 from eddyline.formats import catalog
 from eddyline.formats.delimited import Delimited, Dialect
 from eddyline.formats.ledger import Parsed, printable
@@ -35,7 +36,7 @@ def read(path: Path, request: Request) -> Iterator[Parsed]:
     if not request.allows("pcap"):
         raise InputError(f"is a packet capture, not in the {request.format} format")
     if not find_spec("nfstream"):
-        raise InputError('is a packet capture; in a checkout, pip install ".[pcap]" to read it')
+        raise missing("pcap")
     with path.open("rb") as file:
         survey = _survey(file, path.stat().st_size)
     if ignored := survey.link_types - _LINK_TYPES:

@@ -69,6 +69,7 @@ class Ledger:
     rejections: list[Rejection] = field(default_factory=list)  # the first few
     skipped_files: dict[str, str] = field(default_factory=dict)  # name -> why
     on_reject: Callable[[Rejection], None] | None = None  # hears of every one, in order
+    locate: Callable[[Rejection], Rejection] | None = None  # for lines that are not a file's
 
     def enter(self, file: str, parsed: Parsed) -> None:
         self.records += parsed.records.height
@@ -78,6 +79,7 @@ class Ledger:
         faults = parsed.faults if self.on_reject else parsed.faults.head(REJECTIONS_KEPT)
         for line, reason in faults.iter_rows():
             rejection = Rejection(file, line, printable(reason))
+            rejection = self.locate(rejection) if self.locate else rejection
             if len(self.rejections) < REJECTIONS_KEPT:
                 self.rejections.append(rejection)
             if self.on_reject:
@@ -93,8 +95,8 @@ class Ledger:
 class Account:
     """One file's share of the ledger, which refuses the file if it is mostly damaged."""
 
-    def __init__(self, name: str, ledger: Ledger) -> None:
-        self.lines = 0
+    def __init__(self, name: str, ledger: Ledger, endless: bool = False) -> None:
+        self.lines, self._endless = 0, endless
         self._name, self._ledger = name, ledger
         self._records = self._skipped = self._rejected = 0
         self._first = ""
@@ -106,7 +108,8 @@ class Account:
             line, reason = parsed.faults.row(0)
             self._first = self._first or f"line {line}: {printable(reason)}"
             counts = pl.int_range(parsed.faults.height, eager=True) + self._rejected + 1
-            if ((counts >= PATIENCE) & (2 * counts > parsed.faults["line"])).any():
+            hopeless = (counts >= PATIENCE) & (2 * counts > parsed.faults["line"])
+            if hopeless.any() and not self._endless:
                 raise self._damaged(f"over {PATIENCE:,} lines")
         self._ledger.enter(self._name, parsed)
         self._records += parsed.records.height
@@ -125,7 +128,7 @@ class Account:
             raise InputError(damage)
         if damage:
             self.enter(Parsed.broken_off(damage))
-        if self._rejected > self._records + self._skipped:
+        if self._rejected > self._records + self._skipped and not self._endless:
             total = self._rejected + self._records + self._skipped
             raise self._damaged(f"{self._rejected:,} of {total:,} records")
         if self._skipped and not self._records:

@@ -34,14 +34,21 @@ class Parser:
     ['10.0.0.2']
 
     `header` stands in for one that the bytes lack. Lines up to `skip` were read on an earlier
-    occasion, and are looked at only for headers.
+    occasion, and are looked at only for headers. An `endless` log is never given up as damaged.
     """
 
-    def __init__(self, name: str, request: Request, ledger: Ledger, header: bytes = b"") -> None:
+    def __init__(
+        self,
+        name: str,
+        request: Request,
+        ledger: Ledger,
+        header: bytes = b"",
+        endless: bool = False,
+    ) -> None:
         self.skip = 0
         self.enough = SAMPLE  # lines from which to type a table, if no more have come
         self._request = request
-        self._account = Account(name, ledger)
+        self._account = Account(name, ledger, endless)
         self._account.lines = -count_lines(header)
         self._syntax: Syntax | None = None
         self._held = header  # an unfinished record, and all before it until the syntax is known

@@ -8,14 +8,18 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from eddyline.detect.settings import Settings
 from eddyline.errors import InputError
 from eddyline.formats import printable
 
+KAFKA = "kafka://"
+
 _SETTINGS = {field.name.rstrip("_"): field.name for field in dataclasses.fields(Settings)}
 _DURATIONS = ("retention_days", "checkpoint_seconds", "silence_seconds")
-_TARGET = re.compile(r"(https?|kafka)://[^\s/@]+(/\S*)?|(?!.*://).+")
+_ADDRESS = re.compile(r"(https?|kafka)://[-\w.:,\[\]]+([/?][!-~]*)?", re.ASCII)
+_HEADER_NAME = re.compile(r"[-\w!#$%&'*+.^`|~]+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,10 @@ class Output:
     schema: str = "eddyline"
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     kafka: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def file(self) -> Path | None:
+        return None if "://" in self.to else Path(self.to)
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,7 @@ def load_config(path: Path | None) -> Config:
         raise InputError(f"{printable(path)}: {error}") from error
 
 
-def require_known(table: Mapping[str, Any], known: Collection[str], where: str = "") -> None:
+def _require_known(table: Mapping[str, Any], known: Collection[str], where: str = "") -> None:
     for key in table:
         if key not in known:
             likely = difflib.get_close_matches(key.lower(), known, 1)
@@ -59,7 +67,7 @@ def require_known(table: Mapping[str, Any], known: Collection[str], where: str =
 
 
 def _checked(table: dict[str, Any]) -> Config:
-    require_known(table, [*_SETTINGS, "columns", "kafka", "outputs", "metrics", *_DURATIONS])
+    _require_known(table, [*_SETTINGS, "columns", "kafka", "outputs", "metrics", *_DURATIONS])
     settings = {name: table[key] for key, name in _SETTINGS.items() if key in table}
     Settings(**settings)
     columns = _texts(table, "columns", 'src_ip = "Source address"')
@@ -75,18 +83,34 @@ def _checked(table: dict[str, Any]) -> Config:
 
 def _output(name: str, outputs: dict[str, Any], kafka: dict[str, Any]) -> Output:
     table, where = _table(outputs, name), f" in [outputs.{name}]"
-    require_known(table, ["to", "schema", "headers", "kafka"], where)
-    if not isinstance(to := table.get("to"), str) or not _TARGET.fullmatch(to):
+    _require_known(table, ["to", "schema", "headers", "kafka"], where)
+    if not isinstance(to := table.get("to"), str) or not _is_target(to):
         raise InputError(
             f"'to'{where} must be a file, or an http://, https:// or kafka:// address "
-            "with no user name in it"
+            "in ASCII, with no user name in it"
         )
     if (schema := table.get("schema", "eddyline")) not in ("eddyline", "ecs"):
         raise InputError(f'schema{where} must be "eddyline" or "ecs", not {schema!r}')
     headers = _texts(table, "headers", 'Authorization = "Bearer ..."')
+    for header, value in headers.items():  # a value is not shown: it may be a secret
+        if not (_HEADER_NAME.fullmatch(header) and value.isascii() and value.isprintable()):
+            raise InputError(
+                f"the header {header!r}{where} must be one line of ASCII, with a plain name"
+            )
     if "kafka" in table:
         kafka = dict(_dotted(_table(table, "kafka")))
     return Output(name, to, schema, headers, kafka)
+
+
+def _is_target(to: str) -> bool:
+    if "://" not in to:
+        return bool(to) and to.isprintable()
+    if not _ADDRESS.fullmatch(to):
+        return False
+    try:
+        return to.startswith(KAFKA) or bool((url := urlsplit(to)).hostname and url.port != 0)
+    except ValueError:
+        return False
 
 
 def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:

@@ -8,16 +8,15 @@ from eddyline.errors import InputError
 from eddyline.formats import FlowReader
 from eddyline.formats.files import STDIN
 from eddyline.formats.request import Request
-from eddyline.run.config import Config
-from eddyline.run.kafka.client import SCHEME, Topic
-from eddyline.run.kafka.source import TopicReader
+from eddyline.run.config import KAFKA, Config
 from eddyline.run.logs.follow import Follower
 from eddyline.run.logs.once import Logs
-from eddyline.run.source import Notify, Pipe, Source
+from eddyline.run.pipe import Pipe
+from eddyline.run.source import Notify, Source
 
 
 def is_topic(name: str) -> bool:
-    return name.startswith(SCHEME)
+    return name.startswith(KAFKA)
 
 
 def open_source(
@@ -42,6 +41,8 @@ def open_source(
             "a Kafka topic, or a pipe with --state or --follow, must be the only input"
         )
     if is_topic(inputs[0]):
+        from eddyline.run.kafka import Topic, TopicReader
+
         topic, request = Topic.at(inputs[0], config.kafka), Request(format, config.columns)
         return TopicReader(topic, request, position, notify, follow)
     if follow and not any(piped):

@@ -5,12 +5,17 @@ import re
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from eddyline.errors import InputError
-from eddyline.run.extras import import_extra
+from eddyline.extras import needing
 from eddyline.run.loop import Loop
 from eddyline.store import Store
+
+with needing("web"):
+    from prometheus_client import CollectorRegistry, Metric, ProcessCollector, start_http_server
+    from prometheus_client.core import CounterMetricFamily as Counter
+    from prometheus_client.core import GaugeMetricFamily as Gauge
+    from prometheus_client.registry import Collector
 
 _ADDRESS = re.compile(r"(?:\[?(.+?)\]?:)?([0-9]{1,5})")
 
@@ -18,16 +23,15 @@ _ADDRESS = re.compile(r"(?:\[?(.+?)\]?:)?([0-9]{1,5})")
 @contextmanager
 def serving_metrics(address: str, loop: Loop) -> Generator[str, None, None]:
     """Serve at [HOST:]PORT, and give the URL. Port 0 is any that is free."""
-    prometheus = import_extra("prometheus_client", "web")
     if not (parts := _ADDRESS.fullmatch(address)) or int(parts[2]) > 65_535:
         raise InputError(f"the metrics' address must be PORT or HOST:PORT, not {address!r}")
-    host, registry = parts[1] or "127.0.0.1", prometheus.CollectorRegistry()
+    host, registry = parts[1] or "127.0.0.1", CollectorRegistry()
     registry.register(_Collector(loop))
-    prometheus.ProcessCollector(registry=registry)
+    ProcessCollector(registry=registry)
     try:
-        server, _ = prometheus.start_http_server(int(parts[2]), host, registry)
-    except OSError as error:
-        raise InputError(f"cannot serve metrics at {address}: {error.strerror}") from error
+        server, _ = start_http_server(int(parts[2]), host, registry)
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"cannot serve metrics at {address}: {error}") from error
     with server:
         try:
             yield f"http://{f'[{host}]' if ':' in host else host}:{server.server_port}/metrics"
@@ -35,16 +39,13 @@ def serving_metrics(address: str, loop: Loop) -> Generator[str, None, None]:
             server.shutdown()
 
 
-class _Collector:
+class _Collector(Collector):
     """Runs on the server's thread, and only reads."""
 
     def __init__(self, loop: Loop) -> None:
         self._loop = loop
 
-    def collect(self) -> Iterator[Any]:
-        from prometheus_client.core import CounterMetricFamily as Counter
-        from prometheus_client.core import GaugeMetricFamily as Gauge
-
+    def collect(self) -> Iterator[Metric]:
         loop, now = self._loop, time.time()
         detector, ledger, pulse = loop.state.detector, loop.source.ledger, loop.pulse
         counters = {

@@ -5,6 +5,7 @@ Every handler is a coroutine that never awaits, so they run one at a time and ca
 
 from typing import Annotated, Any, Literal
 
+import uvicorn
 from fastapi import FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
@@ -22,7 +23,11 @@ class _ListSearch(Search):
     days: int | None = Field(None, ge=1, le=10_000)  # back from the latest record
 
 
-def create_app(desk: Desk, token: str) -> FastAPI:
+def create_server(desk: Desk, token: str) -> uvicorn.Server:
+    return uvicorn.Server(uvicorn.Config(_application(desk, token), log_level="warning", ws="none"))
+
+
+def _application(desk: Desk, token: str) -> FastAPI:
     # FastAPI's own documentation pages load scripts from other sites.
     app = FastAPI(openapi_url=None)
     app.middleware("http")(Guard(token))

@@ -13,7 +13,7 @@ class Message(NamedTuple):
     time: int  # Kafka's timestamp
     partition: int
     offset: int
-    text: bytes
+    text: bytes  # whole lines
 
 
 class Merge:

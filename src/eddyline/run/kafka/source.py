@@ -1,21 +1,20 @@
 """A topic as a source. Offsets are kept in our own state, and the broker is told none."""
 
+import math
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
-import polars as pl
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from eddyline.errors import InputError
-from eddyline.formats import Ledger, Parser
 from eddyline.formats.files import blame
 from eddyline.formats.request import Request
-from eddyline.run.extras import import_extra
-from eddyline.run.kafka.client import Topic
+from eddyline.run.kafka.lines import Lines
 from eddyline.run.kafka.merge import Merge, Message
-from eddyline.run.source import PAUSE, QUIET, Batches, Notify
+from eddyline.run.kafka.topic import Topic
+from eddyline.run.source import PAUSE, Batches, Notify
 
 PATIENCE = 15.0  # seconds without an answer that end a run which does not follow
 
@@ -39,34 +38,25 @@ class TopicReader:
         notify: Notify,
         follows: bool,
     ) -> None:
-        self.ledger = Ledger()
-        self._library = import_extra("confluent_kafka", "kafka")
         self._topic, self._notify, self._follows = topic, notify, follows
-        ours = position.get(f"topic {topic.name}", {})
-        self._header = ours.get("header", "").encode("latin-1")
-        self._parser = Parser(str(topic), request, self.ledger, self._header)
-        self._done = {int(partition): n for partition, n in ours.get("offsets", {}).items()}
-        self._next = dict(self._done)  # for each partition, the offset to fetch
+        self._lines = Lines(str(topic), request, position.get(f"topic {topic.name}", {}))
+        self.ledger = self._lines.ledger
+        self._next = dict(self._lines.offsets)  # for each partition, the offset to fetch
         self._ends: dict[int, int] = {}  # of the assigned partitions, when they were assigned
         self._merge = Merge()
-        self._unparsed: deque[tuple[int, Message]] = deque()  # each with the line it ends on
-        self._lines = 0
-        self._trouble, self._told = "no answer", -_REFRESH
-        self._consumer = topic.client("Consumer", self._troubled, _DEFAULTS, _FIXED)
+        self._trouble, self._told = "no answer", -math.inf
+        self._consumer = topic.client(Consumer, self._troubled, _DEFAULTS, _FIXED)
 
     def batches(self) -> Batches:
-        resumed = bool(self._done)
+        resumed = bool(self._next)
         with closing(self._consumer), blame(str(self._topic), self.ledger):
-            for messages in self._messages():
-                yield self._parsed(self._parser.feed(self._joined(messages)))
-            if self._unparsed:
-                yield self._parsed(self._parser.finish())
+            yield from map(self._lines.feed, self._messages())
+            yield self._lines.finish()
         if self.ledger.skipped_files or not resumed:
             self.ledger.require_records(f"{self._topic}: holds no flows")
 
     def position(self) -> dict[str, Any]:
-        ours = {"offsets": self._done, "header": self._header.decode("latin-1")}
-        return {f"topic {self._topic.name}": ours}
+        return {f"topic {self._topic.name}": self._lines.position()}
 
     def _messages(self) -> Iterator[Iterable[Message]]:
         heard, refresh = time.monotonic(), 0.0
@@ -83,19 +73,22 @@ class TopicReader:
 
     def _assign(self) -> bool:
         """Take on the partitions that are new to us. False if the brokers could not say."""
-        name, consumer, Partition = self._topic.name, self._consumer, self._library.TopicPartition
+        name, consumer = self._topic.name, self._consumer
         try:
             described = consumer.list_topics(name, _ANSWER).topics[name]
             if described.error:
                 self._troubled(described.error.str())
                 return False
-            ranges = {
-                number: consumer.get_watermark_offsets(Partition(name, number), _ANSWER)
-                for number in described.partitions.keys() - self._ends.keys()
-            }
-        except self._library.KafkaException:
+        except KafkaException:  # the client reports why it has no broker
             return False
-        if None in ranges.values():
+        new = described.partitions.keys() - self._ends.keys()
+        try:
+            ranges = {
+                number: consumer.get_watermark_offsets(TopicPartition(name, number), _ANSWER)
+                for number in new
+            }
+        except KafkaException as error:
+            self._troubled(f"a partition cannot be read: {error.args[0].str()}")
             return False
         for number, (low, high) in ranges.items():
             if not low <= (wanted := self._next.get(number, low)) <= high:
@@ -105,47 +98,28 @@ class TopicReader:
                 wanted = low
             self._next[number], self._ends[number] = wanted, high
             self._merge.behind.add(number)
-            consumer.incremental_assign([Partition(name, number, wanted)])
+            consumer.incremental_assign([TopicPartition(name, number, wanted)])
         return True
 
     def _take(self, event: Any) -> bool:
         """Whether it was a sign of life."""
-        partition, error, codes = event.partition(), event.error(), self._library.KafkaError
+        partition, error = event.partition(), event.error()
         if error is None and (self._follows or event.offset() < self._ends[partition]):
-            text = event.value() or b""
+            text = (event.value() or b"").removesuffix(b"\n") + b"\n"
             self._merge.add(Message(event.timestamp()[1], partition, event.offset(), text))
             self._next[partition] = event.offset() + 1
-        elif error is None or error.code() == codes._PARTITION_EOF:
+        elif error is None or error.code() == KafkaError._PARTITION_EOF:
             self._merge.behind.discard(partition)
         elif error.fatal():
             raise InputError(self._topic.redacted(error.str()))
-        elif error.code() == codes._AUTO_OFFSET_RESET and partition in self._ends:
-            gone = self._library.TopicPartition(self._topic.name, partition)
-            self._consumer.incremental_unassign([gone])
+        elif error.code() == KafkaError._AUTO_OFFSET_RESET and partition in self._ends:
+            self._consumer.incremental_unassign([TopicPartition(self._topic.name, partition)])
             del self._ends[partition]
             self._assign()
         else:
             self._troubled(self._topic.redacted(error.str()))
             return False
         return True
-
-    def _joined(self, messages: Iterable[Message]) -> bytes:
-        texts = []
-        for message in messages:
-            texts.append(text := message.text.removesuffix(b"\n") + b"\n")
-            self._lines += text.count(b"\n")
-            self._unparsed.append((self._lines, message))
-        return b"".join(texts)
-
-    def _parsed(self, frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
-        """An offset moves on only when the parser has let go of the whole message."""
-        batch = pl.concat([QUIET, *frames], how="diagonal")
-        lines = self._parser.lines
-        while self._unparsed and self._unparsed[0][0] <= lines:
-            _, message = self._unparsed.popleft()
-            self._done[message.partition] = message.offset + 1
-        self._header = self._parser.header or self._header
-        return batch
 
     def _troubled(self, message: str) -> None:
         self._trouble = message

@@ -1,6 +1,7 @@
 """A thread that carries one output's incidents from the outbox to their sink."""
 
 import threading
+import time
 from pathlib import Path
 
 from eddyline.detect.incidents.incident import Incident
@@ -12,6 +13,7 @@ from eddyline.run.source import Notify
 from eddyline.store import Store
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
+_LAST_PAUSES = (0.25, 0.5, 1.0, 2.0)  # between the tries that follow a dismissal
 
 
 class Courier(threading.Thread):
@@ -27,16 +29,16 @@ class Courier(threading.Thread):
         self._woken.set()
 
     def dismiss(self) -> None:
-        """Have it end when the outbox is empty, or at the next failure."""
+        """Have it end when the outbox is empty, or after a few more failures."""
         self._dismissed.set()
         self.wake()
 
     def run(self) -> None:
-        pause, number = 0.0, 0
+        pause, number, last_pauses = 0.0, 0, list(_LAST_PAUSES)
         with Store(self._folder) as store:
             while True:
                 self._woken.clear()
-                last_try = self._dismissed.is_set()
+                dismissed = self._dismissed.is_set()
                 try:
                     # One that failed goes to the back, so that it holds up no other.
                     if waiting := store.outbox.peek(self.name, after=number):
@@ -46,15 +48,18 @@ class Courier(threading.Thread):
                 except (OSError, InputError) as error:
                     if not pause:
                         self._notify(f"output {self.name} is down ({error}); its incidents wait")
-                    if last_try:
-                        return
                     pause = min(2 * pause or _FIRST_PAUSE, _LONGEST_PAUSE)
-                    self._dismissed.wait(pause)
+                    if not dismissed:
+                        self._dismissed.wait(pause)
+                    elif last_pauses:
+                        time.sleep(last_pauses.pop(0))
+                    else:
+                        return
                     continue
                 if pause:
                     self._notify(f"output {self.name} is up again")
                 pause = 0.0
                 if not waiting:
-                    if last_try:
+                    if dismissed:
                         return
                     self._woken.wait()

@@ -4,15 +4,16 @@ import os
 import urllib.error
 import urllib.request
 from collections.abc import Mapping
-from functools import partial
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any, Protocol
 
-from eddyline.run.config import Output
-from eddyline.run.kafka.client import SCHEME, Topic
+from eddyline.errors import InputError
+from eddyline.run.config import KAFKA, Output
 
 TIMEOUT = 10  # seconds
+
+_HEADERS = {"Content-Type": "application/json", "User-Agent": "Eddyline"}
 
 
 class Sink(Protocol):
@@ -20,13 +21,17 @@ class Sink(Protocol):
 
 
 def sink_for(output: Output) -> Sink:
-    if output.to.startswith(SCHEME):
-        return TopicSink(Topic.at(output.to, output.kafka))
-    return Webhook(output.to, output.headers) if "://" in output.to else Lines(Path(output.to))
+    if output.to.startswith(KAFKA):
+        from eddyline.run.kafka import Topic, TopicSink
+
+        return TopicSink(Topic.at(output.to, output.kafka), TIMEOUT)
+    return File(output.file) if output.file else Webhook(output.to, output.headers)
 
 
-class Lines:
+class File:
     def __init__(self, path: Path) -> None:
+        if path == Path("-") or (path.exists() and not path.is_file()):
+            raise InputError(f"{path}: an output must be a regular file, which can be synced")
         self._path = path
 
     def send(self, id: str, json: str) -> None:
@@ -48,7 +53,7 @@ class _StayPut(urllib.request.HTTPRedirectHandler):
 
 class Webhook:
     def __init__(self, url: str, headers: Mapping[str, str]) -> None:
-        self._url, self._headers = url, {"Content-Type": "application/json", **headers}
+        self._url, self._headers = url, {**_HEADERS, **headers}
         self._opener = urllib.request.build_opener(_StayPut)
 
     def send(self, id: str, json: str) -> None:
@@ -58,31 +63,7 @@ class Webhook:
         except urllib.error.HTTPError as error:
             error.close()
             raise OSError(f"HTTP status {error.code}") from None
+        except urllib.error.URLError as error:
+            raise OSError(error.reason) from None
         except (HTTPException, ValueError) as error:  # whose messages may quote the URL
             raise OSError(type(error).__name__) from None
-
-
-class TopicSink:
-    def __init__(self, topic: Topic) -> None:
-        self._topic, self._trouble = topic, ""
-        defaults = {"enable.idempotence": True, "linger.ms": 0}
-        fixed = {"acks": "all", "message.timeout.ms": 1000 * TIMEOUT}
-        self._connect = partial(topic.client, "Producer", self._troubled, defaults, fixed)
-        self._producer = self._connect()
-
-    def send(self, id: str, json: str) -> None:
-        reports: list[Any] = []
-        try:
-            self._producer.produce(
-                self._topic.name, json, id, on_delivery=lambda error, _: reports.append(error)
-            )
-            while not reports:
-                self._producer.poll(0.1)
-        except Exception as error:  # the library's have no base in common
-            reports.append(error)
-        if reports[0]:
-            self._producer = self._connect()  # some errors leave a producer useless
-            raise OSError(self._topic.redacted(f"{reports[0]} {self._trouble}"))
-
-    def _troubled(self, message: str) -> None:
-        self._trouble = message

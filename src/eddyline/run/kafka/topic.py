@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 
 from eddyline.errors import InputError
-from eddyline.run.extras import import_extra
+from eddyline.run.config import KAFKA
 
-SCHEME = "kafka://"
+_Client = TypeVar("_Client", Consumer, Producer)
 
-_ADDRESS = re.compile(rf"{SCHEME}([-\w.:,\[\]]+)/([-\w.]{{1,249}})", re.ASCII)
+_ADDRESS = re.compile(rf"{KAFKA}([-\w.:,\[\]]+)/([-\w.]{{1,249}})", re.ASCII)
 _SECRET = re.compile(r"password|passphrase|secret|key|pem|jaas|oauth|username")
 
 
@@ -24,30 +26,34 @@ class Topic:
     def at(cls, address: str, settings: Mapping[str, Any]) -> Self:
         if not (parts := _ADDRESS.fullmatch(address)):  # which is not shown: it may hold a password
             raise InputError(
-                f"a Kafka address is {SCHEME}HOST:PORT/TOPIC; credentials go in --config"
+                f"a Kafka address is {KAFKA}HOST:PORT/TOPIC; credentials go in --config"
             )
         return cls(parts[1], parts[2], settings)
 
     def __str__(self) -> str:
-        return f"{SCHEME}{self.brokers}/{self.name}"
+        return f"{KAFKA}{self.brokers}/{self.name}"
 
     def client(
         self,
-        kind: str,
+        kind: type[_Client],
         on_error: Callable[[str], None],
         defaults: Mapping[str, Any],
         fixed: Mapping[str, Any],
-    ) -> Any:
-        """A "Consumer" or a "Producer". The user's settings win over `defaults` only."""
-        library = import_extra("confluent_kafka", "kafka")
+    ) -> _Client:
+        """The user's settings win over `defaults` only."""
+
+        def hear(error: KafkaError) -> None:
+            if error.code() != KafkaError._ALL_BROKERS_DOWN:  # which follows the real reason
+                on_error(self.redacted(error.str()))
+
         ours = {
             "bootstrap.servers": self.brokers,
-            "error_cb": lambda error: on_error(self.redacted(error.str())),
+            "error_cb": hear,
             "log_level": 0,  # librdkafka's own log would go to standard error unredacted
         }
         try:
-            return getattr(library, kind)({**defaults, **self.settings, **fixed, **ours})
-        except library.KafkaException as error:
+            return kind({**defaults, **self.settings, **fixed, **ours})
+        except KafkaException as error:
             raise InputError(f"[kafka]: {self.redacted(error.args[0].str())}") from None
         except (TypeError, ValueError) as error:
             raise InputError(f"[kafka]: {self.redacted(str(error))}") from None
