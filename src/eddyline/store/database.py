@@ -25,10 +25,14 @@ class Database:
         with self._blame():
             if create and not self.path.exists():
                 _create(self.path)
-            if not self.path.exists():
-                raise InputError(f"{folder}: not a state folder; `detect --state` makes one")
+            try:
+                self.path.stat()  # `exists` may be false for want of permission
+            except (FileNotFoundError, NotADirectoryError):
+                raise InputError(
+                    f"{folder}: not a state folder; `detect --state` makes one"
+                ) from None
             self._connection = sqlite3.connect(
-                self.path, _PATIENCE, isolation_level=None, check_same_thread=False
+                self.path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
             )
         try:
             self._require_ours()
