@@ -3,6 +3,8 @@
 import json
 import os
 import socket
+import socketserver
+import threading
 import uuid
 from contextlib import closing
 from itertools import islice
@@ -165,6 +167,22 @@ def test_a_broker_that_is_down_is_an_error(detect, monkeypatch):
             detect(url)
         with pytest.raises(OSError, match="refused"):
             TopicSink(Topic.at(url, {}), timeout=0.3).send("a", "{}")
+
+
+def test_a_broker_that_hangs_up_is_reported_while_following(eventually):
+    """As one that speaks only TLS does."""
+
+    class HangUp(socketserver.BaseRequestHandler):
+        def handle(self):
+            self.request.recv(4096)
+
+    with socketserver.TCPServer(("127.0.0.1", 0), HangUp) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        url, notices = f"kafka://127.0.0.1:{server.server_address[1]}/flows", []
+        with closing(reader(url, {}, notices, follows=True).batches()) as batches:
+            eventually(lambda: next(batches).is_empty() and notices)
+        server.shutdown()
+    assert "security.protocol" in notices[0]
 
 
 def test_settings_pass_through_and_secrets_stay_out_of_errors(cluster, detect):

@@ -244,6 +244,13 @@ def test_the_kafka_example_reads_zeeks_json(spark):
     assert set(scores.rows()) == {("a", "C1", 0, None), ("a", None, None, "ts is missing")}
 
 
+def test_storing_incidents_tells_of_rejected_records(spark, flows, tmp_path, caplog):
+    keyless = flows[:7].with_columns(sensor=pl.lit(None, pl.String))
+    incidents = detect(on_spark(spark, keyless, tmp_path), "sensor", output="incidents")
+    store_incidents(incidents, tmp_path / "state")
+    assert "rejected records of key None: 7, because sensor is missing" in caplog.messages
+
+
 def test_wrong_usage_is_refused_before_any_job(spark, flows, tmp_path):
     frame, warming = on_spark(spark, flows, tmp_path), Detector()
     warming.process(flows[:5])

@@ -41,10 +41,16 @@ class Topic:
         fixed: Mapping[str, Any],
     ) -> _Client:
         """The user's settings win over `defaults` only."""
+        explained = False
 
         def hear(error: KafkaError) -> None:
-            if error.code() != KafkaError._ALL_BROKERS_DOWN:  # which follows the real reason
+            """That all brokers are down follows any real reason, and must not take its place."""
+            nonlocal explained
+            if error.code() != KafkaError._ALL_BROKERS_DOWN:
+                explained = True
                 on_error(self.redacted(error.str()))
+            elif not explained:
+                on_error("the brokers hang up; do they need security.protocol in [kafka]?")
 
         ours = {
             "bootstrap.servers": self.brokers,

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from eddyline.errors import InputError
 from eddyline.run.config import KAFKA, Output
 
-TIMEOUT = 10  # seconds
+_TIMEOUT = 8  # seconds; less than an exit waits, so that the reason is told
 
 _HEADERS = {"Content-Type": "application/json", "User-Agent": "Eddyline"}
 
@@ -24,7 +24,7 @@ def sink_for(output: Output) -> Sink:
     if output.to.startswith(KAFKA):
         from eddyline.run.kafka import Topic, TopicSink
 
-        return TopicSink(Topic.at(output.to, output.kafka), TIMEOUT)
+        return TopicSink(Topic.at(output.to, output.kafka), _TIMEOUT)
     return File(output.file) if output.file else Webhook(output.to, output.headers)
 
 
@@ -59,7 +59,7 @@ class Webhook:
     def send(self, id: str, json: str) -> None:
         request = urllib.request.Request(self._url, json.encode(), self._headers)
         try:
-            self._opener.open(request, timeout=TIMEOUT).close()
+            self._opener.open(request, timeout=_TIMEOUT).close()
         except urllib.error.HTTPError as error:
             error.close()
             raise OSError(f"HTTP status {error.code}") from None
