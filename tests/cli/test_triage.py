@@ -43,6 +43,8 @@ def test_feedback_is_given_listed_replaced_and_undone(state, store):
         ("feedback ID undo", "no verdict"),
         ("feedback unknown benign --relearn", "no incident 'unknown'"),
         ("feedback ID benign --expires soon", "30d"),
+        ("feedback ID benign --reason caf\udce9", "valid text"),
+        ("feedback \udcff undo", "valid text"),
         ("feedback --all-hosts", "go with"),
         ("report -o conn.log", "must end in .html"),
         ("report -o missing/report.html", "folder that exists"),

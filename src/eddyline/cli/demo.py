@@ -10,7 +10,8 @@ from typer import Option
 
 from eddyline.cli import options
 from eddyline.cli.detect import detect
-from eddyline.cli.report import LIMIT, desk_at
+from eddyline.cli.report import LIMIT
+from eddyline.errors import InputError
 
 _REPORT = Path("eddyline-demo.html")
 
@@ -30,8 +31,8 @@ def demo(
     incidents: options.Incidents = None,
 ) -> None:
     """Generate an office's Zeek log with attacks in it, run the detector, and write a report."""
+    from eddyline.cli.desk import desk_at
     from eddyline.cli.terminal import out, say
-    from eddyline.errors import InputError
     from eddyline.report.offline import require_report_path, write_report
     from eddyline.simulate import Office, write_zeek
 

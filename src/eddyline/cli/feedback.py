@@ -7,14 +7,15 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from eddyline.cli.report import State
+from eddyline.cli import options
 from eddyline.errors import InputError
 
 _UNITS = {"h": 3600, "d": 86_400, "w": 604_800}
+_UNDECODED = re.compile(r"[\ud800-\udfff]")  # bytes of an argument, which no page could show
 
 
 def feedback(
-    state: State,
+    state: options.State,
     id: Annotated[str | None, Argument(metavar="ID", help="The incident.")] = None,
     verdict: Annotated[
         Literal["benign", "malicious", "undo"] | None, Argument(metavar="VERDICT")
@@ -41,6 +42,8 @@ def feedback(
     from eddyline.report import wording
     from eddyline.store import Store
 
+    if _UNDECODED.search(f"{id}{reason}"):
+        raise InputError("the id and the reason must be valid text in this terminal's encoding")
     if id is not None and verdict is None:
         raise InputError("after the incident's id, say benign, malicious or undo")
     if (all_hosts or reason or expires) and verdict in (None, "undo"):

@@ -29,3 +29,12 @@ Scores = Annotated[
     Path | None, Option(metavar="FILE", help="Write each record's score, as .csv or .parquet.")
 ]
 Incidents = Annotated[Path | None, Option(metavar="FILE", help="Write incidents as JSON lines.")]
+State = Annotated[Path, Option(metavar="DIR", help="The folder that detect --state keeps.")]
+AllowFile = Annotated[
+    Path | None,
+    Option(
+        "--config",
+        metavar="FILE.toml",
+        help="Hide incidents by this file's allow rules, not by those of the last run.",
+    ),
+]

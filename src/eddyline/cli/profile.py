@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from eddyline.cli.report import State, desk_at
+from eddyline.cli import options
 from eddyline.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 
 
 def profile(
-    state: State,
+    state: options.State,
     as_json: Annotated[bool, Option("--json", help="Print the profile as JSON.")] = False,
 ) -> None:
     """Show what is taken as normal, as rules, and what is on probation."""
+    from eddyline.cli.desk import desk_at
     from eddyline.cli.terminal import announcing_compilation, out
     from eddyline.formats import printable
 

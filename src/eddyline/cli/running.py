@@ -4,7 +4,7 @@ import dataclasses
 import signal
 import threading
 from collections.abc import Generator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,14 +15,13 @@ from eddyline.cli.terminal import say
 from eddyline.detect.detector import Detector
 from eddyline.detect.feedback.verdict import dismissed_by
 from eddyline.detect.incidents.incident import Incident
-from eddyline.errors import InputError
 from eddyline.formats import FlowReader, TableWriter
 from eddyline.formats.writer import require_writable
 from eddyline.run.batch import scores_of
 from eddyline.run.config import Config, load_config
 from eddyline.run.inputs import is_topic, open_source
-from eddyline.run.logs.content import identify
 from eddyline.run.loop import Loop
+from eddyline.run.overwriting import require_apart
 from eddyline.run.scores import ScoreFile
 from eddyline.run.state import News, State, resumed
 from eddyline.store import Store
@@ -43,7 +42,7 @@ class Job(NamedTuple):
 def run(job: Job, config_file: Path | None, metrics: str | None, **options: Any) -> None:
     config = detection.overridden(load_config(config_file), **options)
     config = dataclasses.replace(config, metrics=metrics or config.metrics)
-    _require_apart(job, config, config_file)
+    require_apart(_outputs(job, config), job.inputs, job.baseline, config_file)
     live = job.follow or config.outputs or config.metrics or any(map(is_topic, job.inputs))
     with terminal.announcing_compilation(), ExitStack() as stack:
         found, dismissed = (_loop if job.state or live else _pass)(job, config, stack)
@@ -126,26 +125,6 @@ def _stored(store: Store) -> list[Incident]:
 def _outputs(job: Job, config: Config) -> list[Path]:
     files = [output.file for output in config.outputs]
     return [path for path in (job.scores, job.incidents, *files) if path]
-
-
-def _require_apart(job: Job, config: Config, config_file: Path | None) -> None:
-    outputs = _outputs(job, config)
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise InputError("--scores, --incidents and the outputs must each have a file of its own")
-    inputs = [Path(name) for name in job.inputs if name == "-" or Path(name).is_file()]
-    inputs += [config_file] if config_file else []
-    with suppress(InputError):  # a resumed run needs no baseline, and any other will complain
-        inputs += FlowReader(job.baseline).files if job.baseline else []
-    folders = [Path(name).resolve() for name in job.inputs]
-    for path in outputs:
-        among_logs = any(map(path.resolve().is_relative_to, folders)) and not _is_an_output(path)
-        require_writable(path, [*inputs, path] if among_logs else inputs)
-
-
-def _is_an_output(path: Path) -> bool:
-    """By its first line, which no log's is like."""
-    opening = identify(path).opening if path.is_file() else []
-    return not opening or opening[0].startswith((b"row,score,", b'{"id": ', b'{"@timestamp": '))
 
 
 @contextmanager

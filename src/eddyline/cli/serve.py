@@ -9,21 +9,22 @@ from typing import Annotated
 
 from typer import Option
 
-from eddyline.cli.report import AllowFile, State, desk_at
+from eddyline.cli import options
 from eddyline.errors import InputError
 
 _TOKEN = re.compile(r"[\w.~-]{16,}", re.ASCII)  # goes into a link and a header as it is
 
 
 def serve(
-    state: State,
+    state: options.State,
     port: Annotated[int, Option(min=0, max=65_535, help="On 127.0.0.1; 0 takes any.")] = 8750,
-    config: AllowFile = None,
+    config: options.AllowFile = None,
 ) -> None:
     """Triage incidents in a browser, while the detector runs or after.
 
     Prints a link that holds a new token, or the one in EDDYLINE_TOKEN.
     """
+    from eddyline.cli.desk import desk_at
     from eddyline.cli.terminal import announcing_compilation, out, say
     from eddyline.report.pages import render
     from eddyline.web import create_server
