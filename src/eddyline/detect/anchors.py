@@ -8,59 +8,34 @@ from eddyline.archive import storable
 from eddyline.cluster import CDBDStream
 from eddyline.kernels.arrays import Floats, Ints, Mask
 from eddyline.kernels.jit import jit
-from eddyline.kernels.neighbours import Tree, build_tree, nearest
 
 BASELINE_ANCHORS = 512
 _FINEST_RADIUS = 0.125
-_UNITS = 5  # of weight, over which a distance is averaged
-
-
-class Nearness(NamedTuple):
-    """Each is (points,)."""
-
-    anchors: Ints  # the nearest
-    distances: Floats  # to that
-    means: Floats  # the mean distance to the nearest few units of weight
 
 
 @storable("anchors")
 class Anchors(NamedTuple):
     centres: Floats  # (anchors, axes)
     weights: Floats  # (anchors,) trusted records behind each, at least 1
-    tree: Tree
-
-    @staticmethod
-    def at(centres: Floats, weights: Floats) -> "Anchors":
-        return Anchors(centres, weights, build_tree(centres))
-
-    def measure(self, points: Floats) -> Nearness:
-        rows, distances = nearest(self.tree, points)
-        anchors, nearness = rows[:, 0], distances[:, 0]
-        means = nearness.copy()
-        if (light := self.weights[anchors] < _UNITS).any():
-            rows, distances = nearest(self.tree, points[light], min(_UNITS, len(self.weights)))
-            taken = np.diff(np.minimum(self.weights[rows].cumsum(axis=1), _UNITS), prepend=0)
-            means[light] = (taken * distances).sum(axis=1) / taken.sum(axis=1)
-        return Nearness(anchors, nearness, means)
 
 
-def folded(points: Floats, kept: Mask) -> Floats:
-    """The `kept` axes, and one more for the length along all the rest. That keeps every distance to
-    a point which is 0 on the rest, as normal traffic is on a third of the axes."""
-    result = np.empty((len(points), kept.sum() + 1))
-    _fold(points, np.flatnonzero(kept), np.flatnonzero(~kept), result)
+def folded(points: Floats, rows: Ints, kept: Mask) -> Floats:
+    """Some rows on the `kept` axes, and one more for the length along all the rest. That keeps every
+    distance to a point which is 0 on the rest, as normal traffic is on a third of the axes."""
+    result = np.empty((len(rows), np.count_nonzero(kept) + 1))
+    _fold(points, rows, kept.nonzero()[0], (~kept).nonzero()[0], result)
     return result
 
 
 @jit
-def _fold(points: Floats, kept: Ints, rest: Ints, result: Floats) -> None:
-    for row in range(len(points)):
-        for place, axis in enumerate(kept):
-            result[row, place] = points[row, np.uint64(axis)]
-        square = 0.0
-        for axis in rest:
-            square += points[row, np.uint64(axis)] ** 2
-        result[row, -1] = np.sqrt(square)
+def _fold(points: Floats, rows: Ints, kept: Ints, rest: Ints, result: Floats) -> None:
+    for place in range(len(rows)):
+        point, square = points[rows[place]], 0.0
+        for axis in range(len(kept)):
+            result[place, axis] = point[np.uint64(kept[axis])]
+        for axis in range(len(rest)):
+            square += point[np.uint64(rest[axis])] ** 2
+        result[place, -1] = np.sqrt(square)
 
 
 def summarise(points: Floats) -> tuple[Floats, Ints]:

@@ -8,14 +8,14 @@ from eddyline.cluster import Clique, DensityPeaks, IncrementalDBSCAN, KMeans, La
 from eddyline.cluster.base import Clusterer
 from eddyline.detect.anchors import Anchors
 from eddyline.kernels.arrays import Floats
-from eddyline.kernels.neighbours import nearest
+from eddyline.kernels.neighbours import build_tree, nearest
 
 
 def _dbscan(anchors: Anchors) -> Clusterer:
     """A core has 1% of the trusted weight around it, at a radius that makes most weight core."""
-    centres, weights, tree = anchors
+    centres, weights = anchors
     least = min(max(5, weights.sum() // 100), weights.sum())
-    rows, distances = nearest(tree, centres, min(64, len(weights)))
+    rows, distances = nearest(build_tree(centres), centres, min(64, len(weights)))
     needed = (weights[rows].cumsum(axis=1)[:, :-1] < least).sum(axis=1)
     radii = distances[np.arange(len(weights)), needed]
     return IncrementalDBSCAN(max(_quantile(radii, 0.8, anchors), 0.25), float(least))
@@ -34,11 +34,9 @@ MAKERS: dict[str, Callable[[Anchors], Clusterer]] = {
 
 
 def unit_of(member: Clusterer, anchors: Anchors) -> float:
-    """The factor that turns a fitted member's anomaly score into a distance. Where the score is
-    not a multiple of one, its 99th percentile is matched to the trusted records' spread."""
-    if isinstance(member, IncrementalDBSCAN):
-        return member.eps_
-    if isinstance(member, KMeans | LatentSubspace):
+    """The factor that turns a fitted member's anomaly score into a distance. Where it is not
+    one already, its 99th percentile is matched to the trusted records' spread."""
+    if isinstance(member, IncrementalDBSCAN | KMeans | LatentSubspace):
         return 1.0
     spread = _quantile(np.linalg.norm(anchors.centres, axis=1), 0.5, anchors)
     return max(spread, 1.0) / (_quantile(member.anomaly_score(anchors.centres), 0.99, anchors) or 1)

@@ -55,10 +55,9 @@ class Model(Archivable):
         self.encoder = Encoder(normal, baseline.flows)
         points = self.encoder.encode(normal)
         centres, own = summarise(points)
-        self.profile = Profile(Anchors.at(centres, np.bincount(own).astype(float)), settings)
+        self.profile = Profile(Anchors(centres, np.bincount(own).astype(float)), settings)
 
-        opinions = self.profile.opinions(points[some])
-        distances = opinions.distances[opinions.places]
+        distances = self.profile.opinions(points[some]).distances(slice(None))
         if "profile" in settings.members:  # the one member close enough to remember each record
             spans = baseline.spans[baseline.trusted]
             held_out = distances_across_time(points, centres, own, spans, some)

@@ -1,14 +1,16 @@
 """What is taken as normal: the trusted micro-clusters, and the members that cluster them."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from eddyline.archive import storable
+from eddyline.archive import Archivable, storable
 from eddyline.cluster import IncrementalDBSCAN, VotingEnsemble
 from eddyline.detect.anchors import Anchors, folded
 from eddyline.detect.members import MAKERS, unit_of
+from eddyline.detect.nearness import Gauge
 from eddyline.detect.sample import appended
 from eddyline.detect.settings import Settings
 from eddyline.kernels.arrays import Floats, Ints, Mask
@@ -23,19 +25,25 @@ class Opinions(NamedTuple):
     """Equal records share a place."""
 
     places: Ints  # (records,)
-    distances: Floats  # (places, members) how far each member finds the record from normal
-    slight: Mask  # (places, members) whether it lies by a cluster with under theta of the trust
+    anchors: Ints  # (places,) the nearest
+    measured: Floats  # (members, places) how far each member finds the record from normal
+    pardons: Floats  # (anchors, members) distance that is not held against records near each
+    slight: Mask  # (anchors, members) whether it lies in a cluster with under theta of the trust
+
+    def distances(self, records: Ints | slice) -> Floats:
+        """What is held against them, of shape (records, members)."""
+        places = self.places[records]
+        return np.maximum(self.measured.T[places] - self.pardons[self.anchors[places]], 0)
 
 
 @storable("profile")
-class Profile:
+class Profile(Archivable):
     """The baseline's anchors come first and stay. Newcomers follow, oldest first."""
 
-    _pardons: Floats  # (anchors, members) distance that is not held against records near each
-    _slight: Mask  # (anchors, members)
+    _pardons: Floats  # as in `Opinions`
+    _slight: Mask
     _used: Mask  # (axes,) those on which some anchor is not 0
     _folded: Anchors  # as the members see them
-    _cores: Mask  # (anchors,) by the DBSCAN member, if there is one
 
     def __init__(self, anchors: Anchors, settings: Settings) -> None:
         self.anchors = anchors
@@ -52,11 +60,9 @@ class Profile:
         self._cluster(known=0)
 
     def opinions(self, points: Floats) -> Opinions:
-        points = folded(points, self._used)
         firsts, places = group_equal_rows(points)
-        distances, anchors = self._measure(points if len(firsts) == len(points) else points[firsts])
-        distances = np.maximum(distances - self._pardons[anchors], 0)
-        return Opinions(places, distances, self._slight[anchors])
+        distances, anchors = self._measure(folded(points, firsts, self._used))
+        return Opinions(places, anchors, distances, self._pardons, self._slight)
 
     @property
     def newcomers(self) -> tuple[pl.DataFrame, Floats]:
@@ -74,7 +80,7 @@ class Profile:
         once, since the members must then start again. They can earn their place back."""
         known = len(self.anchors.weights)
         centres = np.vstack([self.anchors.centres, centres])
-        self.anchors = Anchors.at(centres, np.append(self.anchors.weights, weights))
+        self.anchors = Anchors(centres, np.append(self.anchors.weights, weights))
         self._examples = appended(self._examples, examples)
         if (count := len(self._examples)) <= NEWCOMERS:
             self._cluster(known)
@@ -85,17 +91,19 @@ class Profile:
     def expel(self, newcomers: Mask) -> None:
         if newcomers.any():
             kept = np.append(np.ones(self._founders, bool), ~newcomers)
-            self.anchors = Anchors.at(self.anchors.centres[kept], self.anchors.weights[kept])
+            self.anchors = Anchors(self.anchors.centres[kept], self.anchors.weights[kept])
             self._examples = self._examples.filter(~newcomers)
             self._cluster(known=0)
 
     def _cluster(self, known: int) -> None:
         """Show the members all anchors but the first `known`."""
-        used = np.count_nonzero(self.anchors.centres, axis=0) > 0
+        centres, weights = self.anchors
+        used = np.count_nonzero(centres, axis=0) > 0
         known = known if known and (used == self._used).all() else 0
         self._used = used
-        self._folded = Anchors.at(folded(self.anchors.centres, used), self.anchors.weights)
-        centres, weights, _ = self._folded
+        self._folded = Anchors(folded(centres, np.arange(len(centres)), used), weights)
+        self.__dict__.pop("_gauge", None)
+        centres = self._folded.centres
         founders = slice(self._founders)
         self._slight = np.zeros((len(weights), len(self._names)), bool)
         if self._columns:
@@ -104,31 +112,35 @@ class Profile:
             self._slight[founders, self._columns] = self._ensemble.ballots(centres[founders])
             if not known:
                 self._units = [unit_of(member, self._folded) for member in self._ensemble.members_]
-            for member in self._ensemble.members_:
-                if isinstance(member, IncrementalDBSCAN):
-                    self._cores = member.is_core(member.ids_)
         self.pardon(self._usual)
 
     def pardon(self, usual: float) -> None:
         """A coarse member finds even a trusted anchor far if it is off on its own. A newcomer is
         forgiven all of that, and a well-founded anchor enough to bring it within `usual`."""
         self._usual = usual
-        own = self._measure(self._folded.centres)[0]
+        own = self._measure(self._folded.centres)[0].T
         forgiven = 1 - np.minimum(_WITHIN * usual / np.maximum(own.mean(axis=1), 1e-9), 1)
         forgiven[self.anchors.weights < _WELL_FOUNDED] = 0
         forgiven[self._founders :] = 1
-        self._pardons = own * forgiven[:, None]
+        self._pardons = np.ascontiguousarray(own * forgiven[:, None])
+
+    @cached_property
+    def _gauge(self) -> Gauge:
+        for member in self._ensemble.members_ if self._columns else ():
+            if isinstance(member, IncrementalDBSCAN):
+                return Gauge.of(*self._folded, cores=member.is_core(member.ids_))
+        return Gauge.of(*self._folded)
 
     def _measure(self, points: Floats) -> tuple[Floats, Ints]:
-        near = self._folded.measure(points)
-        distances = np.repeat(near.means[:, None], len(self._names), axis=1)  # the profile's own
+        """Distances of shape (members, points), and the nearest anchors. The search that finds
+        those also gives DBSCAN's score, the distance to its nearest core."""
+        near = self._gauge.measure(points)
+        distances = np.empty((len(self._names), len(points)))
+        distances[:] = near.means  # the profile's own
         for place, column in enumerate(self._columns):
-            member, unit = self._ensemble.members_[place], self._units[place]
-            if isinstance(member, IncrementalDBSCAN):  # no core is nearer than the nearest anchor
-                unknown = ~self._cores[near.anchors]
-                distances[:, column] = near.distances
-                if unknown.any():
-                    distances[unknown, column] = member.anomaly_score(points[unknown]) * unit
+            member = self._ensemble.members_[place]
+            if isinstance(member, IncrementalDBSCAN):
+                distances[column] = near.cores
             else:
-                distances[:, column] = member.anomaly_score(points) * unit
+                distances[column] = member.anomaly_score(points) * self._units[place]
         return distances, near.anchors

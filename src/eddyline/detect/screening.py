@@ -7,7 +7,8 @@ vouch for itself, and the distances of the rest show how far normal traffic wand
 import numpy as np
 import polars as pl
 
-from eddyline.detect.anchors import Anchors, summarise
+from eddyline.detect.anchors import summarise
+from eddyline.detect.nearness import Gauge
 from eddyline.detect.volume import kinds_of
 from eddyline.kernels.arrays import Floats, Ints, Mask
 
@@ -84,4 +85,4 @@ def _distances(points: Floats, centres: Floats, witnesses: Ints) -> Floats:
     if not len(witnesses):
         return np.zeros(len(points))
     present, weights = np.unique(witnesses, return_counts=True)
-    return Anchors.at(centres[present], weights.astype(np.float64)).measure(points).means
+    return Gauge.of(centres[present], weights.astype(np.float64)).measure(points).means

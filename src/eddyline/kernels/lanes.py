@@ -2,38 +2,49 @@
 
 LLVM will not keep a running sum per centre in registers by itself, and `fastmath` changes results.
 Each lane does exactly what scalar code would, in the same order, so results match it to the bit
-on every processor. Lanes take ``+ - * /`` with each other, and exist only in compiled code.
+on every processor. Lanes take ``+ - * /`` with each other, and exist only in compiled code. They
+are of float64, or of float32 if spread or loaded from that.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.core.datamodel.models import PrimitiveModel
+from numpy.typing import DTypeLike, NDArray
 
 WIDTH = 16
 
 Lanes = Any
 
 _intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INDICES = ir.VectorType(ir.IntType(32), WIDTH)
 
 
 class _LanesType(types.Type):
-    pass
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(f"lanes({dtype})")  # type: ignore[no-untyped-call]
+        self.dtype = dtype
 
 
 class _LanesModel(PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)  # type: ignore[no-untyped-call]
+        vector = ir.VectorType(manager[numba_type.dtype].get_value_type(), WIDTH)
+        super().__init__(manager, numba_type, vector)  # type: ignore[no-untyped-call]
 
 
-_LANES = _LanesType("lanes")
 extending.register_model(_LanesType)(_LanesModel)
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """Zeros that start on a 64-byte line of the cache, so that no vector straddles two."""
+    spare = np.zeros(math.prod(shape) + WIDTH, dtype)
+    return spare[-spare.ctypes.data % 64 // spare.itemsize :][: math.prod(shape)].reshape(shape)
 
 
 @_intrinsic
@@ -41,10 +52,12 @@ def spread(_: Any, value: Any) -> Any:
     """``spread(value)``: the same value in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), args[0], ir.IntType(32)(0))
+        empty = context.get_value_type(signature.return_type)(None)
+        first = builder.insert_element(empty, args[0], ir.IntType(32)(0))
         return builder.shuffle_vector(first, first, _INDICES(None))
 
-    return _LANES(types.float64), emit
+    dtype = value if value == types.float32 else types.float64
+    return _LanesType(dtype)(dtype), emit
 
 
 @_intrinsic
@@ -52,9 +65,9 @@ def load(_: Any, array: Any, index: Any) -> Any:
     """``load(array, (i, j))``: ``array[i, j : j + WIDTH]``, in any number of dimensions."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args), align=8, typ=_VECTOR)
+        return builder.load(_address(context, builder, array, *args), align=4)
 
-    return _LANES(array, _index_type(array)), emit
+    return _LanesType(array.dtype)(array, _index_type(array)), emit
 
 
 @_intrinsic
@@ -62,40 +75,50 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     """``store(array, (i, j), lanes)``: ``array[i, j : j + WIDTH] = lanes``."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, array, *args[:2]), align=8)
+        builder.store(args[2], _address(context, builder, array, *args[:2]), align=4)
         return context.get_dummy_value()
 
-    return types.none(array, _index_type(array), _LANES), emit
+    return types.none(array, _index_type(array), _LanesType(array.dtype)), emit
 
 
 @_intrinsic
 def lane(_: Any, lanes: Any, index: Any) -> Any:
     """``lane(lanes, i)``: the value in one lane."""
-    return types.float64(_LANES, types.intp), _emitting(ir.IRBuilder.extract_element)
+    return lanes.dtype(lanes, types.intp), _emitting(ir.IRBuilder.extract_element)
 
 
 @_intrinsic
 def maximum(_: Any, left: Any, right: Any) -> Any:
     """``maximum(a, b)``, lane by lane."""
-    return _LANES(_LANES, _LANES), _emitting(_choosing(">"))
+    return left(left, left), _emitting(_choosing(">"))
 
 
 @_intrinsic
 def minimum(_: Any, left: Any, right: Any) -> Any:
     """``minimum(a, b)``, lane by lane."""
-    return _LANES(_LANES, _LANES), _emitting(_choosing("<"))
+    return left(left, left), _emitting(_choosing("<"))
+
+
+@_intrinsic
+def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
+    """``add_product(a, b, c)``: a + b * c, for estimates. Some processors round it only once."""
+
+    def fuse(builder: Any, a: Any, b: Any, c: Any) -> Any:
+        return builder.fadd(a, builder.fmul(b, c, flags=["contract"]), flags=["contract"])
+
+    return total(total, total, total), _emitting(fuse)
 
 
 @_intrinsic
 def below(_: Any, left: Any, right: Any) -> Any:
     """``below(a, b)``: an integer whose bit i says that a < b in lane i."""
-    return types.int64(_LANES, _LANES), _emitting(_comparing("<"))
+    return types.int64(left, left), _emitting(_comparing("<"))
 
 
 @_intrinsic
 def at_most(_: Any, left: Any, right: Any) -> Any:
     """``at_most(a, b)``: an integer whose bit i says that a <= b in lane i."""
-    return types.int64(_LANES, _LANES), _emitting(_comparing("<="))
+    return types.int64(left, left), _emitting(_comparing("<="))
 
 
 @_intrinsic
@@ -106,8 +129,8 @@ def first_lane(_: Any, bits: Any) -> Any:
 
 
 def _index_type(array: Any) -> Any:
-    if array.dtype != types.float64 or array.layout != "C":
-        raise TypeError(f"lanes need a C-contiguous float64 array, not {array}")
+    if not isinstance(array.dtype, types.Float) or array.layout != "C":
+        raise TypeError(f"lanes need a C-contiguous array of floats, not {array}")
     return types.UniTuple(types.intp, array.ndim)
 
 
@@ -119,7 +142,7 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any
         last = [*indices[:-1], builder.add(indices[-1], indices[-1].type(WIDTH - 1))]
         cgutils.get_item_pointer(context, builder, array_type, view, last, boundscheck=True)
     first = cgutils.get_item_pointer(context, builder, array_type, view, indices, False, checked)
-    return builder.bitcast(first, _VECTOR.as_pointer())
+    return builder.bitcast(first, context.get_value_type(_LanesType(array_type.dtype)).as_pointer())
 
 
 def _emitting(instruction: Callable[..., Any]) -> Callable[..., Any]:
@@ -140,7 +163,7 @@ def _comparing(order: str) -> Callable[..., Any]:
 
 def _define(operators: list[Any], instruction: Callable[..., Any]) -> None:
     def typer(left: Any, right: Any) -> Any:
-        return _LANES if left == right == _LANES else None
+        return left if left == right and isinstance(left, _LanesType) else None
 
     for symbol in operators:
         extending.type_callable(symbol)(lambda context: typer)

@@ -93,7 +93,7 @@ def search(
                 _push(stack, bounds, siblings, top, tree.first_child[node - leaves] + child, square)
                 top += 1
             elif square < squares[-1]:
-                _keep(rows, squares, tree.order[node * WIDTH + child], square)
+                keep(rows, squares, tree.order[node * WIDTH + child], square)
 
 
 @step
@@ -106,7 +106,7 @@ def _push(stack: Ints, bounds: Floats, siblings: int, top: int, node: int, bound
 
 
 @step
-def _keep(rows: Ints, squares: Floats, row: int, square: float) -> None:
+def keep(rows: Ints, squares: Floats, row: int, square: float) -> None:
     place = len(rows) - 1
     while place and squares[place - 1] > square:
         rows[place], squares[place] = rows[place - 1], squares[place - 1]

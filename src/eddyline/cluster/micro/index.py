@@ -5,7 +5,6 @@ the index is packed afresh once it has worn. A tie goes to the lower slot, so no
 on the packing, and an index is never saved.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from eddyline.kernels.arrays import Floats, Ints, Mask
 from eddyline.kernels.distance import to_block, to_boxes
 from eddyline.kernels.jit import jit, step
-from eddyline.kernels.lanes import WIDTH, Lanes, at_most, first_lane, lane, spread
+from eddyline.kernels.lanes import WIDTH, Lanes, aligned, at_most, first_lane, lane, spread
 from eddyline.kernels.neighbours import arrange
 
 NONE = -1
@@ -43,19 +42,13 @@ def build_index(centres: Floats, members: Mask) -> Index:
         places=np.where(members, 0, NONE),
         slots=np.zeros(leaves * WIDTH, np.int64),
         taken=np.zeros(leaves, np.int64),
-        centres=_aligned((leaves, features, WIDTH)),
-        low=_aligned(boxes),
-        high=_aligned(boxes),
+        centres=aligned((leaves, features, WIDTH)),
+        low=aligned(boxes),
+        high=aligned(boxes),
         status=np.zeros(3, np.int64),
     )
     pack(index, centres)
     return index
-
-
-def _aligned(shape: tuple[int, int, int]) -> Floats:
-    """Zeros that start on a 64-byte line of the cache, so that no vector straddles two."""
-    spare = np.zeros(math.prod(shape) + 8)
-    return spare[-spare.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
 
 
 @step

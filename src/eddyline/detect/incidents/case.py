@@ -44,7 +44,7 @@ class Peak(NamedTuple):
             SIGN_NAMES[alerts.signs[alert]],
             judged.points[place].tolist(),
             int(judged.ballots[place]),
-            judged.opinions.distances[judged.opinions.places[place]].tolist(),
+            judged.opinions.distances(place).tolist(),
             float(judged.surplus.excess[place]),
         )
 

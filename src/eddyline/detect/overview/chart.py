@@ -45,7 +45,8 @@ class Chart:
 
     def __init__(self, model: Model) -> None:
         self._encoder, self._schema = model.encoder, model.normal.schema
-        self._anchors = centres, weights, _ = model.profile.anchors
+        self._anchors = centres, weights = model.profile.anchors
+        self._tree = build_tree(centres)
         self._places = _layout(centres)  # (anchors,) x + yi
         examples, _ = model.profile.newcomers
         founders = centres[: len(centres) - len(examples)]
@@ -64,7 +65,7 @@ class Chart:
         if not records or not set(self._schema) <= set(records[0]):
             return []
         table = pl.DataFrame(records, self._schema, strict=False)
-        rows, gaps = nearest(self._anchors.tree, self._encoder.encode(table), 1)
+        rows, gaps = nearest(self._tree, self._encoder.encode(table), 1)
         return list(map(self._pin, rows[:, 0].tolist(), gaps[:, 0].tolist()))
 
     def _pin(self, anchor: int, distance: float) -> Pin:
