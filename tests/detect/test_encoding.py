@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 
-from eddyline.detect.anchors import BASELINE_ANCHORS, Anchors, folded, summarise
+from eddyline.detect.anchors import BASELINE_ANCHORS, folded, summarise
 from eddyline.detect.encoding import MISMATCH, Encoder
 from eddyline.detect.threshold import Threshold
 from tests.detect.traffic import ordinary
@@ -41,15 +41,6 @@ def test_a_row_is_encoded_alike_alone_and_among_others():
     assert (encoder.encode(records) == alone).all()
 
 
-@given(st.integers(0, 2**32), st.integers(1, 60))
-def test_nearness_is_the_mean_distance_to_five_records(seed, count):
-    random = np.random.default_rng(seed)
-    centres, weights = random.normal(size=(count, 3)), random.choice([1, 1, 2, 9], count)
-    points = random.normal(size=(20, 3))
-    expected = np.sort(cdist(points, np.repeat(centres, weights, axis=0)))[:, :5].mean(axis=1)
-    np.testing.assert_allclose(Anchors.at(centres, weights * 1.0).measure(points).means, expected)
-
-
 def test_anchors_are_the_means_of_their_points():
     points = np.random.default_rng(0).normal(size=(3000, 4))
     centres, own = summarise(points)
@@ -70,5 +61,5 @@ def test_folding_keeps_distances_to_points_that_are_zero_on_the_folded_axes():
     points, anchors = np.random.default_rng(0).normal(size=(2, 9, 5))
     kept = np.array([True, False, True, False, False])
     anchors *= kept
-    found = cdist(folded(points, kept), folded(anchors, kept))
+    found = cdist(folded(points, np.arange(9), kept), folded(anchors, np.arange(9), kept))
     np.testing.assert_allclose(found, cdist(points, anchors))

@@ -168,3 +168,8 @@ def test_a_tables_column_may_have_the_name_of_a_sign():
 def test_a_port_is_not_taken_for_a_counter_because_a_scan_went_through_in_order():
     detector, _ = run(office()[1][:300].with_columns(dst_port=pl.int_range(300)))
     assert "dst_port" in detector.features
+
+
+def test_a_column_named_clock_is_a_feature():
+    table = pl.DataFrame(np.random.default_rng(0).random((200, 2)), ["clock", "load"])
+    assert Detector().fit(table).features == ["clock", "load"]

@@ -86,7 +86,7 @@ def _features(flow, history, home):
         "probers": flow.dead * distinct([o for o in sharing("dst_ip") if o.dead], LONG, "src_ip"),
         "first_contact": flow.first,
         "direction": inside(flow.src_ip) - inside(flow.dst_ip),
-        "clock": flow.now,
+        "time": flow.now,
         "ts": flow.ts,
     }
 

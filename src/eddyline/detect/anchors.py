@@ -20,8 +20,8 @@ class Anchors(NamedTuple):
 
 
 def folded(points: Floats, rows: Ints, kept: Mask) -> Floats:
-    """Some rows on the `kept` axes, and one more for the length along all the rest. That keeps every
-    distance to a point which is 0 on the rest, as normal traffic is on a third of the axes."""
+    """Some rows on the `kept` axes, and one more for the length along all the rest. That keeps
+    every distance to a point which is 0 on the rest, as normal traffic is on a third of them."""
     result = np.empty((len(rows), np.count_nonzero(kept) + 1))
     _fold(points, rows, kept.nonzero()[0], (~kept).nonzero()[0], result)
     return result

@@ -3,7 +3,7 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise, starmap
+from itertools import chain
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from eddyline.archive import Archivable, storable
 from eddyline.detect import baseline
 from eddyline.detect.baseline import Baseline
 from eddyline.detect.context import CLOCK
-from eddyline.detect.context.clock import HOUR
+from eddyline.detect.epochs import Stretch, parts, stretches
 from eddyline.detect.feedback.verdict import Kind, Verdict, dismissed_by
 from eddyline.detect.incidents.alerts import Alerts
 from eddyline.detect.incidents.case import Case
@@ -39,11 +39,6 @@ SCORES = pl.Schema(
         "warmup": pl.Boolean,
     }
 )
-
-# What is normal changes only between epochs. They end at fixed points of the stream, never with a
-# batch, which is what makes the output independent of batch size.
-_EPOCH_RECORDS, _EPOCH_SECONDS = 16_384, 4 * HOUR
-_PERIOD_RECORDS, _PERIOD_SECONDS = 1024, HOUR  # of probation, without and with a clock
 
 
 @storable("detector")
@@ -100,15 +95,19 @@ class Detector(Archivable):
         intake = self._intake or Intake(frame, self.settings)
         intake.require_ignored(frame)
         take, self._intake = intake.check(frame), intake
-        into_epoch = (self.rows + self.held) % _EPOCH_RECORDS
-        cuts = [0, *range(_EPOCH_RECORDS - into_epoch, len(frame), _EPOCH_RECORDS), len(frame)]
-        scores = []
-        for taken in one_ahead(take, list(starmap(slice, pairwise(cuts)))):
-            if self.model is None:
-                wanted = self.settings.warmup - self.held
-                self._held, taken = appended(self._held, taken[:wanted]), taken[wanted:]
+        first, scores = self.rows + self.held, []
+
+        def prepare(part: slice) -> list[Stretch]:
+            model = self.model
+            return stretches(take(part), first + part.start, model.encoder if model else None)
+
+        wanted = 0 if self.model else self.settings.warmup - self.held
+        for stretch in chain.from_iterable(one_ahead(prepare, parts(first, len(frame), wanted))):
+            if self.model:
+                scores.append(self._judge(stretch))
+            else:
+                self._held = appended(self._held, stretch.records)
                 scores += [self.finish()] if self.held == self.settings.warmup else []
-            scores += [self._judge(part, epoch) for part, epoch in self._epochs(taken)]
         return pl.concat(scores, rechunk=True) if scores else SCORES.to_frame()
 
     def finish(self) -> pl.DataFrame:
@@ -214,24 +213,15 @@ class Detector(Archivable):
             self._evicted = dict(Counter(self._evicted) + Counter(self.model.evictions))
             self.model = None
 
-    def _epochs(self, records: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, int]]:
-        if len(records):
-            rows, clock = self.rows + np.arange(len(records)), records[CLOCK].to_numpy()
-            epochs = rows // _EPOCH_RECORDS + (clock // _EPOCH_SECONDS).astype(np.int64)
-            for start, end in pairwise([0, *np.flatnonzero(np.diff(epochs)) + 1, len(rows)]):
-                yield records[start:end], int(epochs[start])
-
-    def _judge(self, records: pl.DataFrame, epoch: int) -> pl.DataFrame:
-        clock = records[CLOCK].to_numpy()
-        if epoch != self._epoch:
-            self._epoch = epoch
-            self._refresh(float(clock[0]))
+    def _judge(self, stretch: Stretch) -> pl.DataFrame:
+        records = stretch.records
+        if stretch.epoch != self._epoch:
+            self._epoch = stretch.epoch
+            self._refresh(float(records[CLOCK][0]))
         if self._settling:
             self._settling.add(records)
-        by_count = (self.rows + np.arange(len(records))) // _PERIOD_RECORDS
-        periods = np.where(clock > 0, -1 - clock // _PERIOD_SECONDS, by_count).astype(np.int64)
         assert self.model
-        return self._report(records, self.model.judge(records, periods), warmup=False)
+        return self._report(records, self.model.judge(stretch), warmup=False)
 
     def _refresh(self, clock: float) -> None:
         if self._settling and self._settling.is_due(clock):
@@ -256,7 +246,7 @@ class Detector(Archivable):
         self.rows += len(records)
         votes = np.bitwise_count(judged.ballots).astype(np.int64)
         columns = rows, judged.scores, votes, alerts, np.full(len(rows), warmup)
-        return pl.DataFrame(dict(zip(SCORES, columns, strict=True)))
+        return pl.DataFrame(list(map(pl.Series, SCORES, columns)))
 
     def _published(self, cases: Iterable[Case]) -> list[Incident]:
         return [case.publish(self.model, self.settings.members) for case in cases]

@@ -16,7 +16,6 @@ from eddyline.detect.context.addresses import Keys, fingerprints
 from eddyline.detect.curves import CURVE, Curves, bounded, fit_curve, place, rising_curve
 from eddyline.kernels.arrays import Floats, Ints
 from eddyline.kernels.jit import jit, step
-from eddyline.kernels.threads import in_chunks
 
 _HOT = 1.5
 MISMATCH = _HOT * math.sqrt(2)  # the distance between two values of a category
@@ -24,11 +23,13 @@ _KNOWN = 12  # values of a category with an axis of their own
 _BLOCK = 64  # rows filled at a time, so that they stay in the cache
 
 
-class Fields(NamedTuple):
-    """The features of some records, column by column."""
+class Encoded(NamedTuple):
+    """Some records' features column by column, and their points."""
 
+    encoder: "Encoder"
     numbers: Floats  # (numbers, records) NaN where missing
     keys: Keys  # (categories, records) the fingerprint of each text
+    points: Floats  # (records, axes)
 
 
 @storable("encoder")
@@ -37,7 +38,7 @@ class Encoder:
         """Only in `flows` is a column with the name of a sign taken for one."""
         self.categories = [name for name, dtype in baseline.schema.items() if dtype == pl.String]
         self.numbers = [name for name in baseline.columns if name not in self.categories]
-        numbers, keys = self.read(baseline)
+        numbers, keys = self._fields(baseline)
         curves = [
             rising_curve(SIGNS[name].ordinary)
             if flows and name in SIGNS
@@ -56,30 +57,32 @@ class Encoder:
 
     def encode(self, records: pl.DataFrame) -> Floats:
         """A missing number counts as 0, and a missing category as a value of its own."""
-        return self.place(self.read(records))
+        return self.read(records).points
 
-    def read(self, records: pl.DataFrame) -> Fields:
+    def read(self, records: pl.DataFrame) -> Encoded:
+        numbers, keys = self._fields(records)
+        return Encoded(self, numbers, keys, self._points(numbers, keys))
+
+    def box(self, ranges: Mapping[str, Sequence[float]]) -> tuple[Floats, Floats]:
+        """Ranges of raw numbers as two corners, on the leading axes, which are the numbers'."""
+        ends = np.array([ranges.get(name, (-np.inf, np.inf)) for name in self.numbers], np.float64)
+        corners = self._points(ends.reshape(-1, 2), np.zeros((len(self.categories), 2), np.uint64))
+        low, high = corners[:, : len(self.numbers)]
+        return low, high
+
+    def _fields(self, records: pl.DataFrame) -> tuple[Floats, Keys]:
         numbers = np.empty((len(self.numbers), len(records)))
         for values, name in zip(numbers, self.numbers, strict=True):
             values[:] = records.get_column(name).to_numpy()
         keys = np.empty((len(self.categories), len(records)), np.uint64)
         for column, name in zip(keys, self.categories, strict=True):
             column[:] = fingerprints(records.get_column(name))
-        return Fields(numbers, keys)
+        return numbers, keys
 
-    def place(self, fields: Fields) -> Floats:
-        rows, axes = fields.keys.shape[1], len(self.numbers) + int((self._counts + 2).sum())
-        points = np.empty((rows, axes))
-        tables = self._curves, self._known, self._counts
-        in_chunks(lambda part: _place(*tables, fields, part.start, points[part]), rows, 8192)
+    def _points(self, numbers: Floats, keys: Keys) -> Floats:
+        points = np.empty((keys.shape[1], len(numbers) + len(self._known) + 2 * len(keys)))
+        _place(self._curves, self._known, self._counts, numbers, keys, points)
         return points
-
-    def box(self, ranges: Mapping[str, Sequence[float]]) -> tuple[Floats, Floats]:
-        """Ranges of raw numbers as two corners, on the leading axes, which are the numbers'."""
-        ends = np.array([ranges.get(name, (-np.inf, np.inf)) for name in self.numbers], np.float64)
-        fields = Fields(ends.reshape(-1, 2), np.zeros((len(self.categories), 2), np.uint64))
-        low, high = self.place(fields)[:, : len(self.numbers)]
-        return low, high
 
 
 def _commonest(keys: Keys) -> Keys:
@@ -89,12 +92,12 @@ def _commonest(keys: Keys) -> Keys:
 
 @jit
 def _place(
-    curves: Curves, known: Keys, counts: Ints, fields: Fields, first: int, points: Floats
+    curves: Curves, known: Keys, counts: Ints, numbers: Floats, keys: Keys, points: Floats
 ) -> None:
     for start in range(0, len(points), _BLOCK):
         block = points[start : start + _BLOCK]
         for axis in range(len(curves)):
-            values, last, result = fields.numbers[axis, first + start :], math.nan, 0.0
+            values, last, result = numbers[axis, start:], math.nan, 0.0
             for row in range(len(block)):
                 value = bounded(curves[axis], values[row])
                 if value != last:
@@ -102,8 +105,7 @@ def _place(
                 block[row, axis] = result
         axis, seen = len(curves), 0
         for column, count in enumerate(counts):
-            keys = fields.keys[column, first + start :]
-            _place_category(known[seen : seen + count], keys, block, axis)
+            _place_category(known[seen : seen + count], keys[column, start:], block, axis)
             axis, seen = axis + count + 2, seen + count
 
 

@@ -37,7 +37,7 @@ class Intake:
             name: (_kind(FLOW_SCHEMA[name]) if flows and name in FLOW_SCHEMA else None) or "unseen"
             for name, dtype in frame.schema.items()
             if not (name in settings.ignore or is_label(name) or is_identifier(name))
-            and name not in (*added, CLOCK)
+            and name not in added
             and _kind(dtype)
         }
         if not 0 < len(self.features) <= MOST_COLUMNS:
@@ -46,7 +46,6 @@ class Intake:
                 f"identifiers, and found {len(self.features):,} in {_listed(frame.columns)}"
             )
         self._width = frame.width
-        self._who = list(WHO) if flows else []
 
     @property
     def features(self) -> list[str]:
@@ -69,22 +68,22 @@ class Intake:
         given = {column.name: column for column in frame.get_columns()}
         if f"column_{self._width}" in given:
             raise InputError(f"the array has {frame.width} columns; earlier ones had {self._width}")
-        kinds, columns = {}, []
-        for name, known in self._kinds.items():
-            if name not in given:
-                raise InputError(f"the column {name!r} is missing; earlier records had it")
-            kinds[name], column = _conformed(given[name], known)
-            columns.append(column)
-        who = [_flow_column(frame, name) for name in self._who]
-        own = pl.DataFrame([*columns, *who[1:]])  # the context gives a believable `ts`
+        if missing := [name for name in self._kinds if name not in given]:
+            raise InputError(f"the column {missing[0]!r} is missing; earlier records had it")
+        kinds = {name: _checked(given[name], known) for name, known in self._kinds.items()}
+        if self.context:
+            frame = frame.with_columns([_flow_column(frame, name) for name in WHO])
         if learn:
             self._kinds = kinds
+        return lambda part: self._records(frame[part], learn, kinds)
+
+    def _records(self, frame: pl.DataFrame, learn: bool, kinds: dict[str, str]) -> pl.DataFrame:
+        own = [_conformed(frame.get_column(name), kind) for name, kind in kinds.items()]
         if self.context is None:
-            own = own.hstack([pl.Series(CLOCK, np.zeros(len(frame)))])
-            return lambda part: own[part]
-        flows = frame.with_columns(who)
-        observe = self.context.update if learn else self.context.peek
-        return lambda part: own[part].hstack(observe(flows[part])[["ts", *self._added, CLOCK]])
+            return pl.DataFrame([*own, pl.Series(CLOCK, np.zeros(len(frame)))])
+        context = (self.context.update if learn else self.context.peek)(frame)
+        own += map(frame.get_column, WHO[1:])  # the context gives a believable `ts`
+        return pl.DataFrame([*own, *map(context.get_column, ["ts", *self._added, CLOCK])])
 
 
 def as_frame(table: Table) -> pl.DataFrame:
@@ -114,20 +113,28 @@ def _kind(dtype: pl.DataType) -> str | None:
     return "unseen" if dtype == pl.Null else None
 
 
-def _conformed(column: pl.Series, known: str) -> tuple[str, pl.Series]:
-    """The column's kind, and the column in that kind's type."""
-    kind, dtype = known, column.dtype
-    if dtype != _TYPES[known]:
-        if column.null_count() == len(column):
-            return known, pl.Series(column.name, [None] * len(column), _TYPES[known])
-        kind = _kind(dtype) or ""
-        if not kind or known not in (kind, "unseen"):
-            raise InputError(f"the column {column.name!r} holds {dtype}; it held {known} before")
-        seconds = dtype == pl.Duration
-        column = column.dt.total_microseconds() / 1e6 if seconds else column.cast(_TYPES[kind])
+def _checked(column: pl.Series, known: str) -> str:
+    """The kind of a column, which must agree with what is `known` unless it holds nothing."""
+    dtype = column.dtype
+    if column.null_count() == len(column):
+        return known
+    kind = _kind(dtype)
+    if kind is None or known not in (kind, "unseen"):
+        raise InputError(f"the column {column.name!r} holds {dtype}; it held {known} before")
     if dtype.is_float():
         _require_finite(column)
-    return kind, column
+    return kind
+
+
+def _conformed(column: pl.Series, kind: str) -> pl.Series:
+    """A checked column, in the type of its kind."""
+    dtype = column.dtype
+    if dtype == _TYPES[kind]:
+        return column
+    if column.null_count() == len(column):
+        return pl.Series(column.name, [None] * len(column), _TYPES[kind])
+    seconds = dtype == pl.Duration
+    return column.dt.total_microseconds() / 1e6 if seconds else column.cast(_TYPES[kind])
 
 
 def _require_finite(column: pl.Series) -> None:

@@ -11,7 +11,8 @@ from eddyline.archive import Archivable, storable
 from eddyline.detect.anchors import Anchors, summarise
 from eddyline.detect.baseline import Baseline, may_be_trusted
 from eddyline.detect.context.addresses import fingerprints
-from eddyline.detect.encoding import Encoder, Fields
+from eddyline.detect.encoding import Encoded, Encoder
+from eddyline.detect.epochs import Stretch
 from eddyline.detect.feedback.constraints import Constraints
 from eddyline.detect.feedback.verdict import Verdict
 from eddyline.detect.incidents.reasons import Explainer
@@ -33,8 +34,7 @@ _LEAST_USUAL = 0.25
 class Judgement(NamedTuple):
     """Of some consecutive records."""
 
-    fields: Fields
-    points: Floats
+    encoded: Encoded
     opinions: Opinions
     surplus: Surplus
     novelty: Floats  # the members' mean distance from normal
@@ -75,11 +75,13 @@ class Model(Archivable):
         """Learn the usual volumes."""
         return self.volume.start(self.encoder.encode(baseline.records), baseline.trusted)
 
-    def judge(self, records: pl.DataFrame, periods: Ints) -> Judgement:
+    def judge(self, stretch: Stretch) -> Judgement:
         """Judge records in order, and count them. What is normal changes only in `refresh`."""
-        judged = self._judge(records, self.volume.count, self.threshold.follow)
-        points = judged.points
-        alerts, (ids, slots, _, _) = judged.alerts, judged.surplus
+        records, _, periods, encoded = stretch
+        if encoded is None or encoded.encoder is not self.encoder:
+            encoded = self.encoder.read(records)
+        judged = self._judge(records, encoded, self.volume.count, self.threshold.follow)
+        points, alerts, (ids, slots, _, _) = encoded.points, judged.alerts, judged.surplus
         eligible, sources = alerts & may_be_trusted(records), np.full(len(records), -1)
         if self._verdicts and eligible.any():
             eligible[eligible] = ~self._constraints.condemned(
@@ -93,7 +95,8 @@ class Model(Archivable):
 
     def peek(self, records: pl.DataFrame, surplus: Surplus) -> Judgement:
         """Judge records, and learn nothing."""
-        return self._judge(records, lambda _: surplus, lambda _: self.threshold.value)
+        encoded = self.encoder.read(records)
+        return self._judge(records, encoded, lambda _: surplus, lambda _: self.threshold.value)
 
     def refresh(self) -> None:
         """Trust what has served its probation, unless a verdict has condemned it meanwhile."""
@@ -123,11 +126,11 @@ class Model(Archivable):
     def _judge(
         self,
         records: pl.DataFrame,
+        encoded: Encoded,
         count: Callable[[Floats], Surplus],
         thresholds: Callable[[Floats], Floats | float],
     ) -> Judgement:
-        fields = self.encoder.read(records)
-        points = self.encoder.place(fields)
+        points = encoded.points
         opinions, surplus = side_by_side(self.profile.opinions, count, points)
         novelty, scores, ballots = tally(opinions, surplus, self._reach, self._usual)
         alerts = (scores > thresholds(scores)) & (np.bitwise_count(ballots) > self._tolerated)
@@ -136,4 +139,4 @@ class Model(Archivable):
             excused = np.flatnonzero(alerts)[np.isfinite(gaps)]
             scores[excused] = np.minimum(gaps[np.isfinite(gaps)], self.threshold.base)
             alerts[excused], ballots[excused] = False, 0
-        return Judgement(fields, points, opinions, surplus, novelty, scores, ballots, alerts)
+        return Judgement(encoded, opinions, surplus, novelty, scores, ballots, alerts)

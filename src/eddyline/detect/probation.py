@@ -97,7 +97,8 @@ class Probation:
         cases = self._cases[slots]
         alerts = cases["count"].sum(axis=1)
         centres, served = self._sums[slots] / alerts[:, None], np.minimum(cases["credit"] / TERM, 1)
-        return Candidates(cases["id"], centres, alerts, served, self._examples[cases["example"]])
+        examples = self._examples[cases["example"]] if len(cases) else self._examples[:0]
+        return Candidates(cases["id"], centres, alerts, served, examples)
 
 
 def _are_steady(cases: NDArray[np.void]) -> Mask:
@@ -126,8 +127,7 @@ def _observe(
                 tally[_EXAMPLES] += 1
                 openers[row] = True
             _note(cases[slot], seen.sources[row], seen.novelty[row])
-            for axis in range(sums.shape[1]):
-                sums[slot, axis] += seen.points[row, axis]
+            _add(sums[slot], seen.points[row])
 
 
 @step
@@ -137,6 +137,12 @@ def _open(case: Case, total: Floats, micro_cluster: int, example: int) -> None:
         case.count[half] = case.novelty[half] = case.squares[half] = 0.0
     for axis in range(len(total)):
         total[axis] = 0.0
+
+
+@step
+def _add(total: Floats, point: Floats) -> None:
+    for axis in range(len(total)):
+        total[axis] += point[axis]
 
 
 @step

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from eddyline.kernels.arrays import Ints
 from eddyline.kernels.jit import jit, step
 
-_Words = NDArray[np.uint32]
+_Words = NDArray[np.unsignedinteger]
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -20,7 +20,8 @@ def group_equal_rows(rows: NDArray[Any]) -> tuple[Ints, Ints]:
     """
     bits = (2 * len(rows) + 1).bit_length()
     firsts, groups = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
-    count = _group(rows.view(np.uint32), np.full(1 << bits, -1), 64 - bits, firsts, groups)
+    words = rows.view(f"u{rows.itemsize}")
+    count = _group(words, np.full(1 << bits, -1), 64 - bits, firsts, groups)
     return firsts[:count], groups
 
 
@@ -42,9 +43,10 @@ def _group(rows: _Words, slots: Ints, shift: int, firsts: Ints, groups: Ints) ->
 def _hash(words: _Words) -> np.uint64:
     total = np.uint64(0)
     for place in range(len(words)):  # the terms are independent, so the loop vectorises
-        term = (np.uint64(words[place]) + (np.uint64(place) << np.uint64(32))) * _MIXER
-        total += (term ^ (term >> np.uint64(32))) * _MIXER
-    return total
+        term = np.uint64(words[place]) + np.uint64(place) * _MIXER
+        term = (term ^ (term >> np.uint64(32))) * _MIXER
+        total += term ^ (term >> np.uint64(32))
+    return total * _MIXER
 
 
 @step

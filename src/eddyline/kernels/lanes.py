@@ -28,7 +28,7 @@ _INDICES = ir.VectorType(ir.IntType(32), WIDTH)
 
 class _LanesType(types.Type):
     def __init__(self, dtype: Any) -> None:
-        super().__init__(f"lanes({dtype})")  # type: ignore[no-untyped-call]
+        super().__init__(f"lanes({dtype})")
         self.dtype = dtype
 
 

@@ -10,14 +10,14 @@ A *ticket* is an estimate's bits with the point's number in the lowest. Tickets 
 as their estimates do.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eddyline.kernels.arrays import Floats, Mask
 from eddyline.kernels.jit import step
-from eddyline.kernels.lanes import WIDTH, add_product, aligned, load, maximum, spread, store
+from eddyline.kernels.lanes import WIDTH, Lanes, add_product, aligned, load, maximum, spread, store
 
 QUERIES = 4  # estimated at once
 MOST_POINTS = 1 << 11
@@ -104,11 +104,11 @@ def point_of(ticket: int) -> int:
 @step
 def is_beyond(ticket: int, square: float) -> bool:
     """Whether this and all later tickets are for points at a squared distance over `square`."""
-    return ticket >= NO_MORE or np.int32(ticket & -MOST_POINTS).view(np.float32) > square
+    return ticket >= NO_MORE or bool(np.int32(ticket & -MOST_POINTS).view(np.float32) > square)
 
 
 @step
-def _length(query: Singles) -> Floats:
+def _length(query: Singles) -> Lanes:
     square = 0.0
     for value in query:
         square += np.float64(value) ** 2
@@ -116,6 +116,6 @@ def _length(query: Singles) -> Floats:
 
 
 @step
-def _lowered(square: Floats, features: int) -> Floats:
+def _lowered(square: Any, features: int) -> Any:
     """A squared length, less the most that rounding or underflow could add to an estimate."""
     return square * (1 - (features + 8) * 2.0**-23) - 1e-30

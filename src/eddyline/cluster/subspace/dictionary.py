@@ -7,7 +7,7 @@ import numpy as np
 from eddyline.archive import storable
 from eddyline.kernels.arrays import Floats
 from eddyline.kernels.jit import jit, step
-from eddyline.kernels.lanes import WIDTH, load, spread, store
+from eddyline.kernels.lanes import WIDTH, aligned, load, spread, store
 
 
 @storable("subspace-dictionary")
@@ -24,7 +24,7 @@ def from_atoms(atoms: Floats) -> Dictionary:
     count, features = atoms.shape
     padded = -(-count // WIDTH) * WIDTH
     dictionary = Dictionary(
-        np.array(atoms, order="C"), np.zeros((features, padded)), np.zeros((count, padded))
+        np.array(atoms, order="C"), aligned((features, padded)), aligned((count, padded))
     )
     _settle_all(dictionary)
     return dictionary

@@ -5,14 +5,14 @@ things weighs each by its latest sighting, so a sighting adds just what the last
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from eddyline.detect.context.addresses import MISSING, Keys, combine
+from eddyline.detect.context.addresses import MISSING, combine
 from eddyline.detect.context.clock import HOUR, MINUTE
+from eddyline.detect.context.records import Records
 from eddyline.detect.context.tables import Entry, Tables, visit
-from eddyline.kernels.arrays import Floats, Mask
+from eddyline.kernels.arrays import Floats
 from eddyline.kernels.jit import jit, step
 
 _LONG = 6 * HOUR
@@ -21,24 +21,6 @@ _FEW_CLIENTS, _MANY_CLIENTS = 3.5, 5.0
 _SAME_SIZE = 0.05  # as a share of the previous connection's bytes
 _JITTER = 0.55  # as a share of the period
 _SHORTEST_PERIOD = 5.0  # seconds; below it, any busy channel in a log of whole seconds looks even
-
-
-class Records(NamedTuple):
-    """Each is (records,)."""
-
-    now: Floats  # the clock's reading
-    ts: Floats  # NaN if unknown
-    src: Keys
-    dst: Keys
-    src_inside: Mask
-    dst_inside: Mask
-    port: Keys  # protocol and destination port
-    tcp: Mask
-    login: Mask  # to a port of remote logins, where every connection counts as a repeat
-    opens: Mask  # false for the answering half of a connection in a one-way format
-    failed: Mask
-    sent: Floats
-    received: Floats
 
 
 @jit
@@ -57,9 +39,9 @@ def observe(tables: Tables, spare: Tables, records: Records, learn: bool, out: F
             keep = False
 
         channel = visit(tables.channels, spare.channels, by_channel, now, keep, evicted)
-        hour = _fade(channel.idle, HOUR)
-        fresh_minute, fresh_hour = 1 - _fade(channel.idle, MINUTE), 1 - hour
-        _fade_channel(channel, hour)
+        minute, hour, long = _fading(channel.idle)
+        fresh_minute, fresh_hour = 1 - minute, 1 - hour
+        _fade_channel(channel, hour, long)
         channel.connections += opens
         channel.upload += records.sent[row] - records.received[row]
         if opens:
@@ -68,34 +50,37 @@ def observe(tables: Tables, spare: Tables, records: Records, learn: bool, out: F
             _count_repeat(channel, size, records.login[row])
 
         service = visit(tables.services, spare.services, by_service, now, keep, evicted)
-        hour = _fade(service.idle, HOUR)
+        _, hour, _ = _fading(service.idle)
         service.connections = service.connections * hour + opens
         service.clients = service.clients * hour + fresh_hour
         service.answered = (opens and not failed) or (service.idle < _LONG and service.answered > 0)
         dead_end = failed and not service.answered
 
         source = visit(tables.sources, spare.sources, src, now, keep, evicted)
-        minute = _fade(source.idle, MINUTE)
+        minute, _, long = _fading(source.idle)
         source.connections = source.connections * minute + opens
         source.failures = source.failures * minute + failed
-        source.dead_ends *= _fade(source.idle, _LONG)
+        source.dead_ends *= long
         if dead_end:
             source.dead_ends += 1 - channel.dead_end
             channel.dead_end = 1.0
 
         sweep = visit(tables.sweeps, spare.sweeps, by_sweep, now, keep, evicted)
-        sweep.hosts = sweep.hosts * _fade(sweep.idle, MINUTE) + fresh_minute
-        sweep.inside_hosts = sweep.inside_hosts * _fade(sweep.idle, HOUR) + inside * fresh_hour
+        minute, hour, _ = _fading(sweep.idle)
+        sweep.hosts = sweep.hosts * minute + fresh_minute
+        sweep.inside_hosts = sweep.inside_hosts * hour + inside * fresh_hour
 
         pair = visit(tables.pairs, spare.pairs, by_pair, now, keep, evicted)
-        pair.ports_minute = pair.ports_minute * _fade(pair.idle, MINUTE) + fresh_minute
-        pair.ports_hour = pair.ports_hour * _fade(pair.idle, HOUR) + fresh_hour
-        pair.probed *= _fade(pair.idle, _LONG)
+        minute, hour, long = _fading(pair.idle)
+        pair.ports_minute = pair.ports_minute * minute + fresh_minute
+        pair.ports_hour = pair.ports_hour * hour + fresh_hour
+        pair.probed *= long
         first_contact = pair.idle > HOUR
 
         target = visit(tables.destinations, spare.destinations, dst, now, keep, evicted)
-        target.newcomers = target.newcomers * _fade(target.idle, MINUTE) + first_contact
-        target.probers *= _fade(target.idle, _LONG)
+        minute, _, long = _fading(target.idle)
+        target.newcomers = target.newcomers * minute + first_contact
+        target.probers *= long
         if dead_end:
             target.probers += 1 - pair.probed
             pair.probed = 1.0
@@ -129,13 +114,15 @@ def observe(tables: Tables, spare: Tables, records: Records, learn: bool, out: F
 
 
 @step
-def _fade(idle: float, scale: float) -> float:
-    return 0.0 if idle > 40 * scale else math.exp(-idle / scale)
+def _fading(idle: float) -> tuple[float, float, float]:
+    """What is left of a sum over a minute, an hour and `_LONG`. One exponential gives all three."""
+    long = 0.0 if idle > 40 * _LONG else math.exp(idle * (-1 / _LONG))
+    hour = 0.0 if idle > 40 * HOUR else long**6
+    return 0.0 if idle > 40 * MINUTE else hour**60, hour, long
 
 
 @step
-def _fade_channel(channel: Entry, hour: float) -> None:
-    long = _fade(channel.idle, _LONG)
+def _fade_channel(channel: Entry, hour: float, long: float) -> None:
     channel.connections *= hour
     channel.upload *= hour
     channel.repeats *= hour

@@ -67,19 +67,21 @@ class Alerts:
 
     def column(self, number: str, alerts: Ints | slice) -> Floats:
         """A missing value is 0."""
-        values: Floats = self._records.get_column(number).to_numpy()[self.places[alerts]]
+        values: Floats = self.judged.encoded.numbers[self.numbers.index(number)][
+            self.places[alerts]
+        ]
         values[np.isnan(values)] = 0
         return values
 
     def extremes(self, alerts: Ints) -> Floats:
         """The lowest and the highest of each of `numbers`, of shape (numbers, 2)."""
         ends = np.empty((len(self.numbers), 2))
-        _find_extremes(self.judged.fields.numbers, self.places[alerts], ends)
+        _find_extremes(self.judged.encoded.numbers, self.places[alerts], ends)
         return ends
 
     def distinct(self, column: str, alerts: Ints, most: int) -> list[Any]:
         """The first few different values of one of `categories`, or of an address."""
-        fields, encoder, places = self.judged.fields, self.model.encoder, self.places[alerts]
+        fields, encoder, places = self.judged.encoded, self.model.encoder, self.places[alerts]
         if column in encoder.categories:
             keys = fields.keys[encoder.categories.index(column)][places]
         elif column in self.numbers:

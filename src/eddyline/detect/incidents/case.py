@@ -42,7 +42,7 @@ class Peak(NamedTuple):
             float(alerts.strengths[alert]),
             alerts.record(alert),
             SIGN_NAMES[alerts.signs[alert]],
-            judged.points[place].tolist(),
+            judged.encoded.points[place].tolist(),
             int(judged.ballots[place]),
             judged.opinions.distances(place).tolist(),
             float(judged.surplus.excess[place]),

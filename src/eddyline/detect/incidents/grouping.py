@@ -87,7 +87,7 @@ class AlertClusters:
         ids, slots = surplus.ids[leaders], surplus.slots[leaders]
         homes = self._homes[slots]
         if (new := self._owners[slots] != ids).any():
-            points = alerts.judged.points[leaders[new]]
+            points = alerts.judged.encoded.points[leaders[new]]
             lengths = np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-9)
             homes[new] = self._clusters.absorb(points / lengths * np.log1p(lengths)).ids
             np.maximum.at(self._owners, slots, ids)

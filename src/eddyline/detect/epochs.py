@@ -1,0 +1,48 @@
+"""What is normal changes only between epochs. They end at fixed points of the stream, never with
+a batch, which is what makes the output independent of batch size."""
+
+from itertools import pairwise, starmap
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from eddyline.detect.context import CLOCK
+from eddyline.detect.context.clock import HOUR
+from eddyline.detect.encoding import Encoded, Encoder
+from eddyline.kernels.arrays import Ints
+
+_EPOCH_RECORDS, _EPOCH_SECONDS = 16_384, 4 * HOUR
+_PERIOD_RECORDS, _PERIOD_SECONDS = 1024, HOUR  # of probation, without and with a clock
+
+
+class Stretch(NamedTuple):
+    """Consecutive records of one epoch. It is made ready while the one before is judged."""
+
+    records: pl.DataFrame
+    epoch: int
+    periods: Ints  # (records,)
+    encoded: Encoded | None  # by the encoder of that moment, which may since have been replaced
+
+
+def parts(first_row: int, rows: int, warmup: int) -> list[slice]:
+    """A batch, cut where the count of records ends an epoch, and after `warmup` more of them."""
+    ends = range(_EPOCH_RECORDS - first_row % _EPOCH_RECORDS, rows, _EPOCH_RECORDS)
+    return list(starmap(slice, pairwise(sorted({0, min(warmup, rows), *ends, rows}))))
+
+
+def stretches(part: pl.DataFrame, first_row: int, encoder: Encoder | None) -> list[Stretch]:
+    """One of the `parts`, cut where the clock ends an epoch."""
+    clock, rows = part.get_column(CLOCK).to_numpy(), np.arange(first_row, first_row + len(part))
+    periods = rows // _PERIOD_RECORDS
+    if clock[-1] > 0:
+        periods = np.where(clock > 0, -1 - (clock / _PERIOD_SECONDS).astype(np.int64), periods)
+    start, found = 0, []
+    while start < len(part):
+        watch = int(clock[start] // _EPOCH_SECONDS)
+        end = int(clock.searchsorted((watch + 1) * _EPOCH_SECONDS))
+        records, epoch = part.slice(start, end - start), first_row // _EPOCH_RECORDS + watch
+        encoded = encoder.read(records) if encoder else None
+        found.append(Stretch(records, epoch, periods[start:end], encoded))
+        start = end
+    return found
