@@ -1,6 +1,7 @@
 """The flow record that every log format is read onto, and the columns that describe no traffic."""
 
 import re
+from functools import lru_cache
 
 import polars as pl
 
@@ -36,6 +37,7 @@ _IDENTIFIER = re.compile(
 )
 
 
+@lru_cache(4096)  # a header is tried against each format
 def plain_name(column: str) -> str:
     """A column's name without letter case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", column.casefold())

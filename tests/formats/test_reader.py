@@ -175,3 +175,24 @@ def test_a_slow_pipe_yields_what_has_arrived():
     os.close(inlet)
     assert (list(batches), reader.total_bytes) == ([], None)
     os.close(outlet)
+
+
+@pytest.mark.parametrize("unread", ["x", ""])
+@pytest.mark.parametrize(("short", "long"), [(0, 1), (1, 0), (2, 4), (4, 2)])
+def test_a_short_line_does_not_hide_a_long_one(read, unread, short, long):
+    lines = [f"{ts},10.0.0.1,10.0.0.2,SF,{unread}" for ts in range(5)]
+    lines[short], lines[long] = lines[short].rpartition(",")[0], lines[long] + ",y"
+    flows, ledger = read(HEADER.replace("\n", ",note\n") + "\n".join(lines) + "\n")
+    assert set(flows["ts"]) == set(range(5)) - {short, long}
+    assert {rejection[1:] for rejection in ledger.rejections} == {
+        (short + 2, "4 fields, not 5"),
+        (long + 2, "6 fields, not 5"),
+    }
+
+
+def test_a_column_may_change_its_spelling_late_in_a_long_log(read):
+    ports = ["80"] * 5000 + ["-"] + ["0x50"] * 50 + ["80"] * 5000 + ["-", "65536"]
+    records = "".join(f"1,10.0.0.1,10.0.0.2,SF,{port}\n" for port in ports)
+    flows, ledger = read(HEADER.replace("\n", ",id.resp_p\n") + records, chunk_size=100_000)
+    assert flows["dst_port"].to_list() == [None if port == "-" else 80 for port in ports[:-1]]
+    assert [rejection.line for rejection in ledger.rejections] == [len(ports) + 1]

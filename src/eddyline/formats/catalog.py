@@ -17,7 +17,8 @@ KINDS = {
     **dict.fromkeys(["src_bytes", "dst_bytes", "src_packets", "dst_packets"], values.COUNT),
     **dict.fromkeys(["bytes", "packets", "sampling", "syns", "resets", "uptime"], values.COUNT),
     **dict.fromkeys(["flags", "dst_flags"], values.FLAGS),
-    **dict.fromkeys(["service", "state", "direction", "type"], values.WORD),
+    **dict.fromkeys(["service", "state", "type"], values.WORD),
+    "guessed": Kind("", values.each_distinct(derive.argus_guessed, pl.Boolean)),
     "duration": values.NUMBER,
     "proto": values.PROTOCOL,
     "uid": values.TEXT,
@@ -112,7 +113,7 @@ SURICATA = Format(
 )
 ARGUS = Format(
     "argus",
-    _fields("""ts=StartTime end=LastTime duration=Dur proto=Proto state=State direction=Dir
+    _fields("""ts=StartTime end=LastTime duration=Dur proto=Proto state=State guessed=Dir
         src_ip=SrcAddr src_port=Sport src_packets=SrcPkts src_bytes=SrcBytes packets=TotPkts
         dst_ip=DstAddr dst_port=Dport dst_packets=DstPkts dst_bytes=DstBytes bytes=TotBytes
         """),

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -14,11 +15,12 @@ from polars import col
 from eddyline.errors import InputError
 from eddyline.formats.layouts import Layout
 from eddyline.formats.ledger import Parsed, Task
-from eddyline.formats.lines import one_task, text_lines, whole_lines
+from eddyline.formats.lines import count, count_lines, one_task, text_lines, whole_lines
 
 MAX_CELL_LINES = 20
 
 _GLANCE = 1 << 16  # bytes
+_STRAYS = 10  # cells of another type, in one chunk, from which a column is parsed as text
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -33,19 +35,15 @@ def _only(chunk: bytes, marks: bytes) -> bytes:
     return chunk.translate(None, bytes(set(range(256)) - set(marks)))
 
 
-def _casts(cells: pl.Series, dtype: type[pl.DataType]) -> bool:
-    return cells.cast(dtype, strict=False).count() == (cells != "-").sum()
-
-
 @dataclass
 class Dialect:
     separator: str
     names: list[str]
     quoted: bool = True
     trailer: str = "^$"
-    # Columns to parse straight to numbers, which is quicker, until they prove to hold other things
-    numeric: Mapping[str, type[pl.DataType]] = field(default_factory=dict)
-    dashed: bool = False  # whether "-" has been met among them; looking out for it costs time
+    # Columns to parse straight to their type, which is quicker, until they prove to hold others
+    native: Mapping[str, type[pl.DataType]] = field(default_factory=dict)
+    dashed: set[str] | None = None  # those in which "-" has been met; looking out for it costs time
 
     def fold(self, data: bytes) -> tuple[bytes, bytes]:
         """Whole records, each on its first line with blank lines for the others, and the rest.
@@ -68,29 +66,52 @@ class Dialect:
 
     def cells(self, chunk: bytes, wanted: list[str]) -> tuple[pl.DataFrame, pl.Series, Parsed]:
         """The wanted cells of the well-formed lines, their numbers, and the rest's account."""
-        separator = self.separator.encode()
-        marks = separator + (b'\n"' if self.quoted else b"\n")
-        skeleton = _only(chunk, marks)
-        count = len(skeleton) // len(self.names)
-        if len(self.names) > 1 and skeleton == (separator * (len(self.names) - 1) + b"\n") * count:
-            lines, rest = pl.int_range(count, eager=True), Parsed()
+        if (cells := self._if_regular(chunk, wanted)) is not None:
+            lines, rest = pl.int_range(cells.height, eager=True), Parsed()
         else:
             chunk, lines, rest = self._sieve(chunk)
-
-        self.dashed |= separator + b"-" + separator in chunk[:_GLANCE]
-        try:
-            cells = self._parse(chunk, wanted, self.numeric)
-        except pl.exceptions.ComputeError:
-            self.dashed = True
-            cells = self._parse(chunk, wanted, {})
-            self.numeric = {n: t for n, t in self.numeric.items() if _casts(cells[n].head(1000), t)}
+            cells = self._parse(chunk, wanted)
         if (framing := self._framing(cells)).any():
             rest.framing += int(framing.sum())
             cells, lines = cells.filter(~framing), lines.filter(~framing)
         return cells, lines, rest
 
-    def _parse(
-        self, chunk: bytes, wanted: list[str], numeric: Mapping[str, type[pl.DataType]]
+    def _if_regular(self, chunk: bytes, wanted: list[str]) -> pl.DataFrame | None:
+        """The cells, if no line is quoted or of the wrong width. Polars minds only the first."""
+        gaps, lines, last = len(self.names) - 1, count_lines(chunk), self.names[-1]
+        skeleton = (self.separator * gaps + "\n").encode()
+        if (
+            not gaps
+            or (self.quoted and b'"' in chunk)
+            or _only(chunk[: chunk.find(b"\n") + 1], skeleton) != skeleton
+            or count(chunk, self.separator) != gaps * lines
+        ):
+            return None
+        cells = self._parse(chunk, wanted if last in wanted else [*wanted, last])
+        # The total is right, so if no line lacks its last cell then none has one too many.
+        if cells[last].count() != lines and _only(chunk, skeleton) != skeleton * lines:
+            return None
+        return cells if last in wanted else cells.drop(last)
+
+    def _parse(self, chunk: bytes, wanted: list[str]) -> pl.DataFrame:
+        if self.dashed is None and len(chunk) > _GLANCE:
+            self._learn(self._scan(whole_lines(chunk[:_GLANCE])[0], wanted, {}))
+        with suppress(pl.exceptions.ComputeError):
+            return self._scan(chunk, wanted, self.native)
+        self._learn(cells := self._scan(chunk, wanted, {}))
+        return cells
+
+    def _learn(self, text: pl.DataFrame) -> None:
+        native, dashed = {}, set(self.dashed or ())
+        for name, dtype in self.native.items():
+            if dashes := (text[name] == "-").sum():
+                dashed.add(name)
+            if text[name].count() - text[name].cast(dtype, strict=False).count() < dashes + _STRAYS:
+                native[name] = dtype
+        self.native, self.dashed = native, dashed
+
+    def _scan(
+        self, chunk: bytes, wanted: list[str], native: Mapping[str, type[pl.DataType]]
     ) -> pl.DataFrame:
         # Polars looks at the first bytes for compression and a byte-order mark. A digit is neither.
         dummy = self.separator.join("0" * len(self.names)).encode() + b"\n"
@@ -100,9 +121,10 @@ class Dialect:
             has_header=False,
             separator=self.separator,
             quote_char='"' if self.quoted else None,
-            schema={name: numeric.get(name, pl.String) for name in self.names},
-            null_values=dict.fromkeys(numeric, "-") if numeric and self.dashed else None,
-            encoding="utf8" if chunk.isascii() else "utf8-lossy",
+            schema={name: native.get(name, pl.String) for name in self.names},
+            null_values=dict.fromkeys(native.keys() & (self.dashed or ()), "-") or None,
+            encoding="utf8" if native else "utf8-lossy",
+            truncate_ragged_lines=True,
         )
         return table.select(wanted).collect().slice(bool(lead)).rechunk()
 
@@ -160,7 +182,7 @@ class Delimited:
     layout: Layout
 
     def __post_init__(self) -> None:
-        self.dialect.numeric, self.dialect.trailer = self.layout.numeric, self.layout.trailer
+        self.dialect.native, self.dialect.trailer = self.layout.native, self.layout.trailer
 
     def cut(self, data: bytes, final: bool) -> tuple[list[Task], bytes]:
         return one_task(self.parse, *self.dialect.fold(data), final)

@@ -5,7 +5,7 @@ from polars import col
 
 from eddyline.formats import sides
 from eddyline.formats.sides import is_icmp, is_tcp
-from eddyline.formats.values import ACK, SYN, flag_bits
+from eddyline.formats.values import ACK, SYN, UNSET, flag_bits
 
 _BLOCKED = r"(?i)^(deny|denied|drop|dropped|block|blocked|reject|rejected)$"
 _ARGUS_STATES = {"REQ": "S0", "INT": "S0", "ACC": "S1", "CON": "S1", "EST": "S1"}
@@ -53,6 +53,11 @@ def argus_state(cell: str) -> str:
     return _ARGUS_STATES.get(sent, "OTH")
 
 
+def argus_guessed(direction: str) -> bool | None:
+    """Whether Argus is unsure which side began: "<?>"."""
+    return None if direction.strip() in UNSET else "?" in direction
+
+
 def argus(flows: pl.LazyFrame) -> pl.LazyFrame:
     # Where the split is not reported, src takes the total and dst is null.
     for unit in "bytes", "packets":
@@ -64,14 +69,13 @@ def argus(flows: pl.LazyFrame) -> pl.LazyFrame:
         dst_packets=col("dst_packets").fill_null(pl.when(col("dst_bytes") == 0).then(0)),
         icmp_type=col("src_port") % 256,  # 0x0103 is type 3, code 1
         icmp_code=col("src_port") // 256,
-        guessed=col("direction").str.contains("?", literal=True),
     )
     guessed = col("guessed")
     refused = (col("state") == "RSTO") & (col("packets") == 2) & ~guessed
     tcp = pl.when(refused).then(pl.lit("REJ")).otherwise(col("state").fill_null("OTH"))
     unsure = guessed & ~is_icmp & col("dst_bytes").is_not_null()
     flows = flows.with_columns(**_icmp_ports, state=sides.state(tcp))
-    return sides.turn(flows, unsure & sides.ports_say_reply())
+    return sides.turn(flows, pl.when(unsure).then(sides.ports_say_reply()))
 
 
 def nfdump(flows: pl.LazyFrame) -> pl.LazyFrame:

@@ -120,7 +120,7 @@ class JsonLines:
         self._wanted = {name: seen.get(name, tuple(name.split("/"))) for name in layout.columns}
         self._numeric = {
             self._wanted[name]: dtype
-            for name, dtype in layout.numeric.items()
+            for name, dtype in layout.native.items()
             if isinstance(reduce(_member, self._wanted[name], example), int | float)
         }
 
@@ -145,12 +145,10 @@ def indented_opener(lines: list[str]) -> bytes | None:
 
 def spread_array(data: bytes) -> bytes:
     """If the first line is an array of objects, give each a line."""
-    first, newline, rest = data.partition(b"\n")
-    with suppress(ValueError, RecursionError):
-        if newline and re.match(rb"\s*\[\s*\{", first):
-            return (
-                "".join(json.dumps(record) + "\n" for record in json.loads(first)).encode() + rest
-            )
+    if re.match(rb"[ \t\r]*\[[ \t\r]*\{.*\n", data):
+        first, rest = data.split(b"\n", 1)
+        with suppress(ValueError, RecursionError):
+            return "".join(json.dumps(each) + "\n" for each in json.loads(first)).encode() + rest
     return data
 
 

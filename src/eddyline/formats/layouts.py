@@ -12,13 +12,18 @@ from eddyline.flow import FLOW_SCHEMA
 from eddyline.formats import values
 from eddyline.formats.catalog import KINDS, Format
 from eddyline.formats.ledger import FAULTS, Parsed
+from eddyline.formats.sides import PROTOCOLS
 from eddyline.formats.values import Kind
 
 REQUIRED = ("ts", "src_ip", "dst_ip")
 
-_BLANK_FIELDS = {
-    field: kind.usual(pl.Series(dtype=pl.String)).dtype for field, kind in KINDS.items()
+_BLANKS = {
+    field: pl.lit(None, kind.usual(pl.Series(dtype=pl.String)).dtype).alias(field)
+    for field, kind in KINDS.items()
 }
+_DURATION = col("duration").fill_null((col("end") - col("ts")).round(6))
+_FORWARDS = pl.when(col("duration") >= 0).then("duration")  # clocks do step back
+_FLOW = [col(name).cast(dtype) for name, dtype in FLOW_SCHEMA.items()]
 
 
 class Layout(Protocol):
@@ -27,8 +32,8 @@ class Layout(Protocol):
         """Those that it reads."""
 
     @property
-    def numeric(self) -> dict[str, type[pl.DataType]]:
-        """Those that it can take as numbers, and not only as text."""
+    def native(self) -> dict[str, type[pl.DataType]]:
+        """Those that it can take already typed, and with null for "-"."""
 
     @property
     def trailer(self) -> str:
@@ -80,7 +85,7 @@ class FlowLayout:
         return list(dict.fromkeys([*(name for _, name in self._wanted), *self.extras]))
 
     @property
-    def numeric(self) -> dict[str, type[pl.DataType]]:
+    def native(self) -> dict[str, type[pl.DataType]]:
         types = {name: self.format.kind(field).native for field, name in self._wanted}
         return {name: dtype for name, dtype in types.items() if dtype and name not in self.extras}
 
@@ -102,14 +107,14 @@ class FlowLayout:
                 rows = fields[field].is_null().arg_true()
                 bad.append(pl.select(row=rows, reason=pl.lit(f"no {self.sources[field][0]}")))
 
-        absent = {f: pl.lit(None, dtype) for f, dtype in _BLANK_FIELDS.items() if f not in fields}
-        reported = pl.DataFrame(fields).lazy().with_columns(**absent)
-        reported = reported.with_columns(skip=self.format.not_flow.fill_null(False))
-        duration = col("duration").fill_null((col("end") - col("ts")).round(6))
+        absent = (blank for field, blank in _BLANKS.items() if field not in fields)
+        reported = pl.DataFrame(fields).lazy().with_columns(absent)
+        reported = reported.with_columns(skip=self.format.not_flow.fill_null(False), **PROTOCOLS)
         flows = (
             self.format.derive(reported)
-            .with_columns(duration=pl.when(duration >= 0).then(duration))  # clocks do step back
-            .select("skip", *(col(name).cast(dtype) for name, dtype in FLOW_SCHEMA.items()))
+            .with_columns(_DURATION)
+            .with_columns(_FORWARDS)
+            .select("skip", *_FLOW)
             .collect(engine="in-memory", optimizations=pl.QueryOptFlags.none())
         )
         skip = flows.drop_in_place("skip")

@@ -1,10 +1,12 @@
 """The bytes of one text log, in pieces of any size, to records."""
 
+import io
 import re
 from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 
 import polars as pl
 
@@ -120,18 +122,21 @@ class Parser:
 
     def _recognise(self, final: bool) -> Syntax | None:
         self._held = spread_array(self._held.removeprefix(BOM_UTF8))
-        lines = self._held[:_MAX_SAMPLE_BYTES].split(b"\n", SAMPLE)[:-1]
+        sample = islice(io.BytesIO(self._held[:_MAX_SAMPLE_BYTES]), SAMPLE)
+        lines = [line for line in sample if line.endswith(b"\n")]
         complete = final or len(lines) >= self.enough or len(self._held) >= _MAX_SAMPLE_BYTES
-        text = [line.decode(errors="replace").rstrip("\r") for line in lines]
+        text = [line.decode(errors="replace").rstrip("\r\n") for line in lines]
         if found := recognise(text, complete, self._request):
             self._syntax, self._above = found
-            self._held = self._held.split(b"\n", self._above)[-1]
+            self._held = self._held[sum(map(len, lines[: self._above])) :]
             self._account.enter(Parsed(framing=self._above))
         return self._syntax
 
     def _collect(self, leave: int = 0) -> Iterator[pl.DataFrame]:
-        while len(self._pending) > leave:
-            parsed = self._pending.popleft().result()
+        # For a caller that is the slower, one task ahead is enough, and more only take memory.
+        pending = self._pending
+        while len(pending) > leave or (len(pending) > 1 and pending[0].done()):
+            parsed = pending.popleft().result()
             self._account.enter(parsed)
             if parsed.records.height:
                 yield parsed.records

@@ -1,5 +1,6 @@
 """Which side began a connection and how it went, in the words of Zeek's conn_state."""
 
+from functools import cache
 from itertools import product
 
 import polars as pl
@@ -17,7 +18,9 @@ _GROUP_ADDRESS = r"^(22[4-9]\.|23[0-9]\.|ff[0-9a-f]{2}:|255\.255\.255\.255$)"
 _MAX_SYN = 120  # bytes, with IPv6 and every TCP option
 _ICMP_REQUEST_OF = {0: 8, 14: 13, 16: 15, 18: 17, 129: 128}
 
-is_tcp, is_udp, is_icmp = (col("proto") == name for name in ("tcp", "udp", "icmp"))
+# Each is asked many times, so a layout adds them as columns.
+PROTOCOLS = {name: col("proto") == name for name in ("tcp", "udp", "icmp")}
+is_tcp, is_udp, is_icmp = map(col, PROTOCOLS)
 _alone = col("src_packets") == 1
 
 
@@ -74,17 +77,22 @@ def _client_rank(port: pl.Expr) -> pl.Expr:
     return port + 65536 * (~_is_service(port)).cast(pl.Int32)
 
 
+@cache
 def ports_say_reply() -> pl.Expr:
     """Both directions of a connection name the same server, since only the ports decide."""
     from_server = _client_rank(col("src_port")) < _client_rank(col("dst_port"))
-    return from_server & (col("src_port") > 0) & ~col("dst_ip").str.contains(_GROUP_ADDRESS)
+    address = col("dst_ip")  # few sort as late as a group's, and comparing is ten times quicker
+    to_group = pl.when(address >= "224").then(address.str.contains(_GROUP_ADDRESS)).otherwise(False)
+    return from_server & (col("src_port") > 0) & ~to_group
 
 
+@cache
 def flagless_reply() -> pl.Expr:
     """A lone TCP packet to a service is a probe, from whichever port it was sent."""
     return ports_say_reply() & ~(is_tcp & _alone & _to_service).fill_null(False)
 
 
+@cache
 def is_reply() -> pl.Expr:
     """Whether a one-way record runs from the side that answered to the side that began."""
     flags = col("flags").fill_null(0)
@@ -100,8 +108,8 @@ def is_reply() -> pl.Expr:
     )
 
 
-def turn(flows: pl.LazyFrame, reply: pl.Expr) -> pl.LazyFrame:
-    """Swap the sides of replies, and mark them in a column `reply`."""
+@cache
+def _swapped() -> dict[str, pl.Expr]:
     swapped = {
         f"{this}_{part}": pl.when("reply").then(f"{other}_{part}").otherwise(f"{this}_{part}")
         for this, other in [("src", "dst"), ("dst", "src")]
@@ -111,7 +119,12 @@ def turn(flows: pl.LazyFrame, reply: pl.Expr) -> pl.LazyFrame:
     request = pl.when("reply").then(col("src_port").replace(_ICMP_REQUEST_OF)).otherwise("src_port")
     swapped["src_port"] = pl.when(is_icmp).then(request).otherwise(swapped["src_port"])
     swapped["dst_port"] = pl.when(is_icmp).then("dst_port").otherwise(swapped["dst_port"])
-    return flows.with_columns(reply=reply.fill_null(False)).with_columns(**swapped)
+    return swapped
+
+
+def turn(flows: pl.LazyFrame, reply: pl.Expr) -> pl.LazyFrame:
+    """Swap the sides of replies, and mark them in a column `reply`."""
+    return flows.with_columns(reply=reply.fill_null(False)).with_columns(**_swapped())
 
 
 def orient(flows: pl.LazyFrame) -> pl.LazyFrame:

@@ -12,7 +12,8 @@ import time
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED
@@ -123,50 +124,57 @@ def as_utf8(stream: Tap) -> Tap:
 
 def chunks(stream: Tap, size: int, live: bool) -> Generator[bytes, None, None]:
     """About `size` bytes at a time; from a `live` pipe, less rather than later."""
-    with _read_ahead(stream, min(size, _BLOCK)) as blocks:
-        carried = b""
-        while True:
-            block = blocks.get()
-            parts, total, deadline = [carried], 0, time.monotonic() + _MAX_DELAY
-            while isinstance(block, bytes) and block:
+    read = partial(stream.read, min(size, _BLOCK))
+    parts: list[bytes] = []
+    total = 0
+    try:
+        for block in _with_pauses(read) if live else iter(read, b""):
+            total += len(block)
+            if block and total < size:
                 parts.append(block)
-                total += len(block)
-                if total >= size or (live and time.monotonic() > deadline):
-                    break
-                try:
-                    block = blocks.get(timeout=_LULL if live else None)
-                except queue.Empty:
-                    break
-            carried = b""
-            if total >= size and b"\n" in parts[-1]:  # ending on a line saves the parser two copies
-                parts[-1], carried = whole_lines(parts[-1])
-            yield b"".join(parts)
-            if isinstance(block, Exception):
-                raise block
-            if not block:
-                return
+                continue
+            whole, rest = whole_lines(block)  # ending on a line saves the parser two copies
+            chunk, parts = b"".join([*parts, whole or rest]), [rest] if whole else []
+            total = 0
+            yield chunk
+    except Exception:
+        yield b"".join(parts)
+        raise
+    yield b"".join(parts)
 
 
-@contextmanager
-def _read_ahead(stream: Tap, size: int) -> Generator[queue.Queue[bytes | Exception], None, None]:
-    """Blocks, then b"" or an error. A thread reads them, so one can wait for a limited time."""
-    blocks: queue.Queue[bytes | Exception] = queue.Queue(16)
+def _with_pauses(read: Callable[[], bytes]) -> Iterator[bytes]:
+    """A pipe's blocks, and b"" whenever those so far should wait no longer. A thread reads them,
+    since a read cannot be given a time limit. On a silent pipe it is left behind."""
+    arrived: queue.Queue[bytes | Exception] = queue.Queue(16)
     stopped = threading.Event()
 
     def produce() -> None:
         try:
-            while not stopped.is_set() and (block := stream.read(size)):
-                blocks.put(block)
-            blocks.put(b"")
+            while not stopped.is_set() and (block := read()):
+                arrived.put(block)
+            arrived.put(b"")
         except Exception as error:
-            blocks.put(error)
+            arrived.put(error)
 
     reader = threading.Thread(target=produce, daemon=True)
     reader.start()
     try:
-        yield blocks
+        while True:
+            block, deadline = arrived.get(), time.monotonic() + _MAX_DELAY
+            with suppress(queue.Empty):
+                while True:
+                    if isinstance(block, Exception):
+                        raise block
+                    if not block:
+                        return
+                    yield block
+                    if time.monotonic() > deadline:
+                        break
+                    block = arrived.get(timeout=_LULL)
+            yield b""
     finally:
         stopped.set()
-        while not blocks.empty():
-            blocks.get()
-        reader.join(_MAX_DELAY)  # on a silent pipe it stays blocked, and is left behind
+        while not arrived.empty():
+            arrived.get()
+        reader.join(_MAX_DELAY)

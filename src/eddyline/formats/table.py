@@ -31,7 +31,7 @@ class TableLayout:
         return list(self.kinds)
 
     @property
-    def numeric(self) -> dict[str, type[pl.DataType]]:
+    def native(self) -> dict[str, type[pl.DataType]]:
         return {name: kind.native for name, kind in self.kinds.items() if kind.native}
 
     def read(self, cells: pl.DataFrame, lines: pl.Series) -> Parsed:

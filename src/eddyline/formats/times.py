@@ -9,9 +9,9 @@ import polars as pl
 
 from eddyline.errors import InputError
 from eddyline.formats.ledger import printable
-from eddyline.formats.values import Kind, matching, only
+from eddyline.formats.values import NUMBER, Kind, all_within, matching, only, within
 
-_LAST = 1e10  # the year 2286
+_LAST = 9_999_999_999  # the year 2286
 _CLOCKS = ["%H:%M:%S%.f", "%H:%M:%S%.f%#z", "%I:%M:%S%.f %p", "%H:%M", "%I:%M %p"]
 _NAMED_MONTHS = ["%d %b %Y", "%b %d %Y", "%d-%b-%Y", "%a %d %b %Y"]
 _FIX = 'state its layout under [columns], as in ts_format = "%d/%m/%Y %H:%M:%S"'
@@ -25,13 +25,13 @@ _YEAR_FIRST = re.compile(
 def _seconds(ticks: pl.Series, per_second: int | np.ndarray) -> pl.Series:
     # NumPy's division rounds correctly, so every spelling of a moment gives the same float.
     seconds = pl.Series(ticks.to_numpy() / per_second, nan_to_null=True)
-    return only(seconds, (seconds >= 0) & (seconds < _LAST))
+    return within(seconds, 0, _LAST)
 
 
 def _epoch(cells: pl.Series) -> pl.Series:
     """Seconds, or milli-, micro- or nanoseconds: for any date after 1973 the size tells."""
-    ticks = cells.cast(pl.Float64, strict=False)
-    if ((ticks >= 0) & (ticks < _LAST)).all():
+    ticks = NUMBER.usual(cells)
+    if all_within(ticks, 0, _LAST):
         return ticks
     sizes = ticks.to_numpy()
     return _seconds(

@@ -1,11 +1,12 @@
 """From cells of text to typed values. No value depends on the cells around it."""
 
+import math
 import socket
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from functools import partial
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -40,7 +41,7 @@ class Kind(NamedTuple):
     expected: str  # completes "... is not"; empty if no cell is a fault
     usual: Callable[[pl.Series], pl.Series]  # the common spelling, quickly
     unusual: Callable[[pl.Series], pl.Series] | None = None  # the others, already trimmed
-    native: type[pl.DataType] | None = None  # a numeric type that `usual` reads as it does text
+    native: type[pl.DataType] | None = None  # a type that `usual` reads as it does text
 
 
 def read(kind: Kind, cells: pl.Series, unset: Collection[str]) -> tuple[pl.Series, pl.Series]:
@@ -65,16 +66,22 @@ def each_distinct(
 ) -> Callable[[pl.Series], pl.Series]:
     """A reader that calls Python once for each distinct cell."""
 
+    def parsed(cells: Iterable[object]) -> pl.Series:
+        return pl.Series([_or_none(parse, str(cell)) for cell in cells], dtype=dtype)
+
+    @cache
+    def of_bytes() -> pl.Series:
+        return parsed(range(256))
+
     def reader(cells: pl.Series) -> pl.Series:
-        distinct = cells.unique().drop_nulls().sort()
-        parsed = pl.Series([_or_none(parse, str(cell)) for cell in distinct.to_list()], dtype=dtype)
-        if distinct.is_empty():
+        if cells.dtype.is_integer() and all_within(cells, 0, 255):
+            return of_bytes().gather(cells)
+        cells = cells.cast(pl.String)
+        distinct = cells.unique().drop_nulls()
+        found = parsed(spelt := distinct.to_list())
+        if found.to_list() == spelt:
             return cells.cast(dtype)
-        if dtype == cells.dtype and parsed.equals(distinct):
-            return cells
-        if cells.dtype == pl.String:  # twice as fast as replacing
-            return parsed.gather(cells.cast(pl.Enum(distinct)).to_physical()).alias(cells.name)
-        return parsed.gather(distinct.search_sorted(cells).set(cells.is_null(), None))
+        return found.gather(cells.cast(pl.Enum(distinct)).to_physical())  # twice replace's speed
 
     return reader
 
@@ -89,6 +96,17 @@ def only(values: pl.Series, valid: pl.Series) -> pl.Series:
     return values if valid.all() else values.set(~valid.fill_null(True), None)
 
 
+def all_within(values: pl.Series, least: float, most: float) -> bool:
+    ends: list[Any] = [values.min(), values.max()]
+    return all(end is None or least <= end <= most for end in ends)
+
+
+def within(values: pl.Series, least: float, most: float) -> pl.Series:
+    if all_within(values, least, most):
+        return values
+    return only(values, (values >= least) & (values <= most))
+
+
 def matching(cells: pl.Series, pattern: str) -> pl.Series:
     text = cells.cast(pl.String)
     return only(text, text.str.contains(pattern))
@@ -96,7 +114,7 @@ def matching(cells: pl.Series, pattern: str) -> pl.Series:
 
 def _number(cells: pl.Series) -> pl.Series:
     values = cells.cast(pl.Float64, strict=False)
-    return only(values, values.is_finite())
+    return values if math.isfinite(values.sum()) else only(values, values.is_finite())
 
 
 def _grouped(group: str, decimal: str) -> Callable[[pl.Series], pl.Series]:
@@ -116,7 +134,7 @@ def _whole(name: str, dtype: type[pl.DataType], most: int) -> Kind:
         values = cells.cast(dtype, strict=False)
         if cells.dtype.is_float():
             values = only(values, values == cells)
-        return only(values, (values >= 0) & (values <= most))
+        return within(values, 0, most)
 
     return Kind(name, usual, lambda cells: usual(GROUPED_NUMBER.usual(cells)), pl.Int64)
 
@@ -171,12 +189,12 @@ COUNT = _whole("a count", pl.Int64, 2**63 - 1)
 FLOAT_COUNT = COUNT._replace(usual=lambda cells: COUNT.usual(_number(cells)))  # 675.0, 1.68E+07
 PORT = _whole("a port", pl.Int32, 65535)._replace(unusual=each_distinct(_port, pl.Int32))
 WIDE_PORT = Kind(  # Argus puts IPsec's 32-bit security index in a port's place
-    "a port", COUNT.usual, each_distinct(partial(_port, limit=2**32), pl.Int64), pl.Int64
+    "a port", COUNT.usual, each_distinct(partial(_port, limit=2**32), pl.Int64)
 )
 ADDRESS = Kind("an IP address", _ipv4, each_distinct(_ipv6, pl.String))
 FLAGS = Kind("a set of TCP flags", each_distinct(_flags, pl.Int32), native=pl.Int64)
 HEX_FLAGS = Kind("a set of TCP flags", each_distinct(lambda cell: int(cell, 16) & 31, pl.Int32))
 
 PROTOCOL = Kind("", each_distinct(_protocol, pl.String), native=pl.Int64)
-WORD = Kind("", each_distinct(_word, pl.String))
+WORD = Kind("", each_distinct(_word, pl.String), native=pl.String)
 TEXT = Kind("", _trimmed)
