@@ -39,3 +39,5 @@ def main() -> None:
         message = f"{error.filename}: {error.strerror}" if named else error  # type: ignore[union-attr]
         typer.echo(f"eddyline: {printable(message, 2000)}", err=True)
         raise SystemExit(2) from None
+    finally:
+        gc.freeze()  # spares the last collection, which would only delay the exit

@@ -37,6 +37,7 @@ def evaluate(
 
     from eddyline import evaluate as metrics
     from eddyline.cli import detection, terminal
+    from eddyline.cli.compiling import compiling_on_two_cores
     from eddyline.formats import FlowReader
     from eddyline.run.batch import scores_of
     from eddyline.run.config import load_config
@@ -54,7 +55,7 @@ def evaluate(
             truth.append(frame.select(pl.col(name).cast(pl.String) for name in answers))
             yield frame
 
-    with terminal.announcing_compilation():
+    with compiling_on_two_cores():
         hidden = [*(ignore or chosen.settings.get("ignore", ())), *answers]
         detector = detection.prepared(
             chosen, known, warmup=warmup, ignore=hidden, home_net=home_net

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from eddyline.cli import detection, terminal
+from eddyline.cli.compiling import compiling_on_two_cores
 from eddyline.cli.terminal import say
 from eddyline.detect.detector import Detector
 from eddyline.detect.feedback.verdict import dismissed_by
@@ -44,7 +45,7 @@ def run(job: Job, config_file: Path | None, metrics: str | None, **options: Any)
     config = dataclasses.replace(config, metrics=metrics or config.metrics)
     require_apart(_outputs(job, config), job.inputs, job.baseline, config_file)
     live = job.follow or config.outputs or config.metrics or any(map(is_topic, job.inputs))
-    with terminal.announcing_compilation(), ExitStack() as stack:
+    with compiling_on_two_cores(), ExitStack() as stack:
         found, dismissed = (_loop if job.state or live else _pass)(job, config, stack)
     if job.incidents:
         detection.write_incidents(found, job.incidents)

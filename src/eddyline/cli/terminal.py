@@ -19,7 +19,7 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def announcing_compilation() -> Iterator[None]:
+def announcing_compilation(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
     from numba.core import event
 
     class Notice(event.Listener):
@@ -28,7 +28,8 @@ def announcing_compilation() -> Iterator[None]:
         def on_start(self, _: event.Event) -> None:
             if not self.given:
                 self.given = True
-                say("Compiling for this machine. This happens once, and takes about half a minute.")
+                say("Compiling for this machine. This happens once, and takes about 20 seconds.")
+                meanwhile()
 
         def on_end(self, _: event.Event) -> None:
             pass

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -19,7 +20,7 @@ _IMPORT = re.compile(r"^from (\w[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 def jit(function: _Function) -> _Function:
     """Compile a kernel that Python calls: lazily, once per machine, and free of the GIL."""
-    kernel: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    kernel: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with contextlib.suppress(RuntimeError):  # no writable cache folder: compile in each process
         kernel._cache = _ImportAwareCache(function)
     return cast(_Function, kernel)
@@ -40,6 +41,12 @@ class _ImportAwareCache(FunctionCache):
         super().__init__(function)  # type: ignore[no-untyped-call]
         stamp = _fingerprint(function.__module__, Path(function.__code__.co_filename))
         self._cache_file._source_stamp = stamp
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports all that a compilation would need, which slows each start."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @functools.cache
