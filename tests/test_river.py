@@ -7,7 +7,9 @@ from sklearn.datasets import make_blobs
 
 from eddyline.cluster import KMeans
 from eddyline.detect.detector import Detector
+from eddyline.errors import InputError
 from eddyline.river import to_river
+from eddyline.simulate import Office
 from tests.cluster.test_battery import CLASSES, fed, three_groups
 
 X, BLOBS = make_blobs(600, n_features=4, centers=3, random_state=1)
@@ -121,3 +123,33 @@ def test_a_detector_learns_as_it_does_from_a_table():
 def test_a_detector_is_validated_by_its_scores():
     model = compose.Discard("kind") | to_river(Detector(warmup=300))
     assert evaluate.progressive_val_score(records(500), model, metrics.ROCAUC()).get() > 0.99
+
+
+@pytest.mark.parametrize("flows", [False, True])
+def test_waiting_records_change_no_answer(flows, monkeypatch):
+    monkeypatch.setattr("eddyline.detect.epochs.EPOCH_RECORDS", 64)
+    monkeypatch.setattr("eddyline.river._MOST_WAITING", 16)
+    monkeypatch.setattr("eddyline.detect.probation.Probation.graduate", graduate_at_once)
+    table = Office(hosts=3, days=1).flows()[:500].drop("label", *() if flows else ("ts",))
+    model, plain = to_river(Detector(warmup=70)), Detector(warmup=70)
+    for row, x in enumerate(table.to_dicts()):
+        if row >= 70 and row % 3 == 1:
+            assert model.score_one(x) == plain.score([x])[0]
+        model.learn_one(x)
+        plain.process([x])
+    assert len(plain.model.profile.newcomers[0])
+    assert (model.model.rows, model.model.threshold) == (500, plain.threshold)
+
+
+def graduate_at_once(probation):
+    return probation.pending()
+
+
+@pytest.mark.parametrize("bad", [{"a": np.nan}, {"a": np.inf}, {"a": "text"}, {"b": 1.0}])
+def test_a_detector_refuses_a_bad_record_at_once_and_loses_no_other(bad):
+    model = to_river(Detector())
+    for value in range(5):
+        model.learn_one({"a": float(value)})
+    with pytest.raises(InputError):
+        model.learn_one(bad)
+    assert model.model.held == 5

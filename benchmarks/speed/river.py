@@ -30,7 +30,7 @@ def pairs():
     yield cluster.CluStream(8), river_cluster.CluStream(8, seed=0), 500
     stream = cluster.CDBDStream(EPS, decay=DECAY, beta=BETA, mu=MU)
     yield stream, river_cluster.DenStream(DECAY, BETA, MU, EPS), 2_000
-    yield Detector(warmup=WARM), anomaly.HalfSpaceTrees(seed=0), 500
+    yield Detector(warmup=WARM), anomaly.HalfSpaceTrees(seed=0), 5_000
 
 
 def compare(work, ours, theirs, rows, count):
@@ -49,8 +49,10 @@ def timed(model, rows, count):
     start = time.perf_counter()
     for x in rows[WARM : WARM + count]:
         model.learn_one(x)
+    getattr(model, "model", None)  # ours learns what is waiting
     middle = time.perf_counter()
     for x in rows[WARM + count : WARM + 2 * count]:
         judge(x)
         model.learn_one(x)
+    getattr(model, "model", None)
     return middle - start, time.perf_counter() - middle

@@ -1,6 +1,7 @@
 """Eddyline's models as River's, which take one dict at a time. Needs the ``river`` extra."""
 
 import copy
+import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ import polars as pl
 from eddyline.cluster.base import LARGEST_VALUE, NOISE, Clusterer, in_range
 from eddyline.cluster.settings import require_count, require_number
 from eddyline.detect.detector import Detector
+from eddyline.detect.epochs import EPOCH_RECORDS
 from eddyline.extras import needing
 from eddyline.kernels.arrays import Floats
 
@@ -17,6 +19,8 @@ with needing("river"):
     from river import base
 
 Row = dict[Any, Any]
+
+_MOST_WAITING = EPOCH_RECORDS // 16  # so that the record which begins an epoch never waits
 
 
 def to_river(
@@ -135,15 +139,50 @@ class RiverClusterer(_Adapter, base.Clusterer):
 
 
 class RiverDetector(_Adapter, base.AnomalyDetector):
-    """A record is a dict of the columns that `Detector.process` takes."""
+    """A record is a dict of the columns that `Detector.process` takes.
+
+    Records wait to be learnt together until an answer could depend on them, so none lags.
+    """
+
+    def __init__(self, model: Detector) -> None:
+        super().__init__(model)
+        self._rows: list[Row] = []  # waiting to be learnt
+        self._form: object = None  # the keys and types of the last record that was checked
+
+    @property
+    def model(self) -> Any:
+        """The detector, once it has learnt any records that were waiting."""
+        if self._rows:
+            rows, self._rows = self._rows, []
+            self._model.process(rows)
+        return self._model
 
     def learn_one(self, x: Row) -> None:
-        self.model.process([x])
+        form, detector = (list(x), list(map(type, x.values()))), self._model
+        row = detector.rows + detector.held + len(self._rows)
+        ends_warmup = detector.held + len(self._rows) + 1 == detector.settings.warmup
+        if form == self._form and _is_sound(x) and row % _MOST_WAITING and not ends_warmup:
+            self._rows.append(x.copy())
+        else:  # alone, since a bad record would take the rest of its batch with it
+            self.model.process([x])
+            self._form = form
 
     def predict_one(self, x: Row) -> bool:
         """Whether the record would alert."""
-        return bool(self.score_one(x) > self.model.threshold)
+        return bool(self.model.threshold < self.score_one(x))
 
     def score_one(self, x: Row) -> float:
         """The record's score, or 0 until warm-up ends."""
-        return float(self.model.score([x])[0]) if self.model.model else 0.0
+        if not (learnt := self._model.model):
+            return 0.0
+        # Within an epoch, only a flow's score depends on the records before it.
+        return float((self.model if learnt.flows else self._model).score([x])[0])
+
+
+def _is_sound(x: Row) -> bool:
+    """Whether a record is certain to be accepted, if one of the same form was."""
+    numbers = [value for value in x.values() if type(value) is not str and value is not None]
+    try:
+        return math.hypot(*numbers) < 2**63 and not isinstance(x.get("ts"), str)
+    except (TypeError, OverflowError):
+        return False

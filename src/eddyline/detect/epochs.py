@@ -12,7 +12,7 @@ from eddyline.detect.context.clock import HOUR
 from eddyline.detect.encoding import Encoded, Encoder
 from eddyline.kernels.arrays import Ints
 
-_EPOCH_RECORDS, _EPOCH_SECONDS = 16_384, 4 * HOUR
+EPOCH_RECORDS, _EPOCH_SECONDS = 16_384, 4 * HOUR
 _PERIOD_RECORDS, _PERIOD_SECONDS = 1024, HOUR  # of probation, without and with a clock
 
 
@@ -27,7 +27,7 @@ class Stretch(NamedTuple):
 
 def parts(first_row: int, rows: int, warmup: int) -> list[slice]:
     """A batch, cut where the count of records ends an epoch, and after `warmup` more of them."""
-    ends = range(_EPOCH_RECORDS - first_row % _EPOCH_RECORDS, rows, _EPOCH_RECORDS)
+    ends = range(EPOCH_RECORDS - first_row % EPOCH_RECORDS, rows, EPOCH_RECORDS)
     return list(starmap(slice, pairwise(sorted({0, min(warmup, rows), *ends, rows}))))
 
 
@@ -41,7 +41,7 @@ def stretches(part: pl.DataFrame, first_row: int, encoder: Encoder | None) -> li
     while start < len(part):
         watch = int(clock[start] // _EPOCH_SECONDS)
         end = int(clock.searchsorted((watch + 1) * _EPOCH_SECONDS))
-        records, epoch = part.slice(start, end - start), first_row // _EPOCH_RECORDS + watch
+        records, epoch = part.slice(start, end - start), first_row // EPOCH_RECORDS + watch
         encoded = encoder.read(records) if encoder else None
         found.append(Stretch(records, epoch, periods[start:end], encoded))
         start = end

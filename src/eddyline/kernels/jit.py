@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -20,7 +20,7 @@ _IMPORT = re.compile(r"^from (\w[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 def jit(function: _Function) -> _Function:
     """Compile a kernel that Python calls: lazily, once per machine, and free of the GIL."""
-    kernel: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    kernel: Any = numba.njit(nogil=True, error_model="numpy")(function)
     with contextlib.suppress(RuntimeError):  # no writable cache folder: compile in each process
         kernel._cache = _ImportAwareCache(function)
     return cast(_Function, kernel)
@@ -46,7 +46,7 @@ class _ImportAwareCache(FunctionCache):
         """Numba's own first imports all that a compilation would need, which slows each start."""
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            return self._load_overload(signature, context)  # type: ignore[no-untyped-call]
 
 
 @functools.cache
