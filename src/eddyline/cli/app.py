@@ -1,7 +1,9 @@
 """The `eddyline` command. Each subcommand imports its heavy parts when it runs."""
 
+import ctypes
 import gc
 import os
+import platform
 
 import typer
 
@@ -16,6 +18,8 @@ from eddyline.cli.report import report
 from eddyline.cli.serve import serve
 from eddyline.errors import InputError
 
+_M_ARENA_MAX = -8
+
 app = typer.Typer(
     help="Find intrusions in network connection logs, with no signatures and no labels.",
     no_args_is_help=True,
@@ -27,9 +31,15 @@ for command in (demo, detect, report, serve, feedback, profile, evaluate, cluste
     app.command()(command)
 
 
-def main() -> None:
+def _tune_process() -> None:
     gc.set_threshold(100_000)  # at the default, collections take a fifth of the start-up
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more only spin, on matrices this small
+    if platform.libc_ver()[0] == "glibc":  # a heap for each thread would hold 100 MB more
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
+def main() -> None:
+    _tune_process()
     try:
         app()
     except (InputError, OSError) as error:
