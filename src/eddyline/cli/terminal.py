@@ -13,6 +13,12 @@ from eddyline.formats import FlowReader, Ledger, printable
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
+_COMPILING = "Compiling for this machine. This happens once, and takes about 20 seconds."
+_UNCACHED = (
+    "Compiling, which takes about 20 seconds. To do that only once, set NUMBA_CACHE_DIR to a "
+    "folder that you can write to."
+)
+
 
 def say(message: str) -> None:
     err.print(printable(message, 2000))
@@ -25,11 +31,10 @@ def announcing_compilation(meanwhile: Callable[[], object] = lambda: None) -> It
     class Notice(event.Listener):
         given = False
 
-        def on_start(self, _: event.Event) -> None:
+        def on_start(self, started: event.Event) -> None:
             if not self.given:
                 self.given = True
-                say("Compiling for this machine. This happens once, and takes about 20 seconds.")
-                meanwhile()
+                say(_COMPILING if started.data["dispatcher"].stats.cache_path else _UNCACHED)
 
         def on_end(self, _: event.Event) -> None:
             pass
