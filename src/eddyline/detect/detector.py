@@ -108,7 +108,7 @@ class Detector(Archivable):
             else:
                 self._held = appended(self._held, stretch.records)
                 scores += [self.finish()] if self.held == self.settings.warmup else []
-        return pl.concat(scores, rechunk=True) if scores else SCORES.to_frame()
+        return pl.concat(scores or [SCORES.to_frame()], rechunk=True)
 
     def finish(self) -> pl.DataFrame:
         """End the warm-up early, and return the scores of the records that it held."""

@@ -72,7 +72,8 @@ class Intake:
             raise InputError(f"the column {missing[0]!r} is missing; earlier records had it")
         kinds = {name: _checked(given[name], known) for name, known in self._kinds.items()}
         if self.context:
-            frame = frame.with_columns([_flow_column(frame, name) for name in WHO])
+            given |= {name: _flow_column(frame, name) for name in WHO}
+            frame = pl.DataFrame(list(given.values()))
         if learn:
             self._kinds = kinds
         return lambda part: self._records(frame[part], learn, kinds)

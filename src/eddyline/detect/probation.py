@@ -75,7 +75,7 @@ class Probation:
         openers = np.zeros(len(records), bool)
         _observe(self._cases, self._sums, self._tally, sightings, openers)
         if openers.any():
-            self._examples = appended(self._examples, records.filter(openers))
+            self._examples = appended(self._examples, records[openers.nonzero()[0]])
 
     def pending(self) -> Candidates:
         """What has been reported, and is on its way to being trusted."""

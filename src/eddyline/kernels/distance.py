@@ -8,7 +8,7 @@ import numpy as np
 
 from eddyline.kernels.arrays import Floats
 from eddyline.kernels.jit import step
-from eddyline.kernels.lanes import WIDTH, Lanes, load, maximum, spread
+from eddyline.kernels.lanes import WIDTH, Lanes, aligned, load, maximum, spread
 
 
 def to_blocks(points: Floats) -> Floats:
@@ -16,7 +16,9 @@ def to_blocks(points: Floats) -> Floats:
     count, features = points.shape
     padded = np.full((-(-count // WIDTH) * WIDTH, features), np.inf)
     padded[:count] = points
-    return padded.reshape(-1, WIDTH, features).transpose(0, 2, 1).copy()
+    blocks = aligned((len(padded) // WIDTH, features, WIDTH))
+    blocks[:] = padded.reshape(-1, WIDTH, features).transpose(0, 2, 1)
+    return blocks
 
 
 @step

@@ -49,7 +49,7 @@ def identify(names: pl.Series, networks: Keys) -> tuple[Keys, Mask]:
     places: Ints | slice = slice(None)
     if len(names) > _FEW:  # Polars' hash may change between versions, so it only finds repeats
         firsts, places = group_equal_rows(names.hash().to_numpy(writable=True)[:, None])
-        names = names.gather(firsts)
+        names = names[firsts]
     encoded = [name.encode() if name else b"" for name in names.to_list()]
     text = np.frombuffer(b"".join(encoded), np.uint8)
     ends = np.fromiter(map(len, encoded), np.int64).cumsum()

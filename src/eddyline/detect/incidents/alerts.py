@@ -57,7 +57,7 @@ class Alerts:
         ends = ("src_ip", "dst_ip")
         if not self.model.flows:
             return dict.fromkeys(ends, np.zeros(len(self.rows), np.uint64))
-        return {end: fingerprints(self._records[end].gather(self.places)) for end in ends}
+        return {end: fingerprints(self._records[end][self.places]) for end in ends}
 
     def record(self, alert: int) -> dict[str, Any]:
         fields = self._records.row(int(self.places[alert]), named=True)
