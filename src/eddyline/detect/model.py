@@ -88,7 +88,7 @@ class Model(Archivable):
                 records.filter(eligible), points[eligible]
             )
         if self.flows and eligible.any():
-            sources[eligible] = fingerprints(records["src_ip"][eligible.nonzero()[0]]) >> np.uint64(1)
+            sources = (fingerprints(records["src_ip"]) >> np.uint64(1)).view(np.int64)
         seen = Sightings(periods, alerts, eligible, sources, ids, slots, judged.novelty, points)
         self.probation.observe(seen, records)
         return judged
