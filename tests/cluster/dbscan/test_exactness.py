@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.cluster import DBSCAN
 
 from eddyline.cluster import IncrementalDBSCAN
+from eddyline.cluster.dbscan.shed import shed
 from tests.reference import dbscan as reference
 
 seeds = st.integers(0, 2**32)
@@ -97,6 +98,24 @@ def test_a_window_is_scikit_learn_on_the_newest_points(draw):
         assert_same_clustering(
             model, ids, peer.labels_, np.isin(ids, ids[peer.core_sample_indices_])
         )
+
+
+@pytest.mark.parametrize("draw", SHAPES)
+@settings(max_examples=3)
+@given(seed=seeds, min_samples=st.integers(2, 12))
+def test_shedding_changes_no_label_now_or_later(draw, seed, min_samples):
+    random = np.random.default_rng(seed)
+    points, weights = draw(random, 1200), random.choice([0, 0.5, 1, 3], 1200)
+    model = IncrementalDBSCAN(1.0, min_samples)
+    for batch in np.split(np.arange(1200), 6):
+        model.insert(points[batch], weights[batch])
+        model.delete(random.choice(model.ids_, 120, replace=False))
+        ids, labels = model.ids_, model.labels(model.ids_)
+        assert_same_clustering(
+            model, ids, *reference.dbscan(points[ids], weights[ids], 1.0, min_samples)
+        )
+        model._cover = shed(model._cover, model._ledger)
+        assert np.array_equal(model.labels(ids), labels)
 
 
 def test_a_cover_with_a_deep_index():

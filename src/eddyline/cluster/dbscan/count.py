@@ -1,11 +1,11 @@
 """Keeping the support of each site in a sparse ball: the weight of its neighbourhood.
 
-Support is exact when under the threshold. A core's may be too low, since counting stops once there
-is plenty; it is counted again if it sinks under the threshold. A negative support is unknown.
+Counting stops once there is plenty, so support is only a lower bound unless it is marked exact.
+One that is neither exact nor enough for a core is counted again.
 """
 
-from eddyline.cluster.dbscan.cover import NONE, Cover, Record, Scratch
-from eddyline.cluster.dbscan.index import balls_near, first_balls_near
+from eddyline.cluster.dbscan.cover import NONE, Cover, Scratch
+from eddyline.cluster.dbscan.index import ALL, balls_near
 from eddyline.cluster.dbscan.measure import are_neighbours, rough_distance
 from eddyline.cluster.dbscan.members import touch
 from eddyline.kernels.jit import jit, step
@@ -16,7 +16,7 @@ _GLANCE = 128  # balls, among which a site deep in a cluster finds plenty
 
 @jit
 def update_support(cover: Cover, scratch: Scratch) -> None:
-    """Bring support up to date with a batch, and touch the balls in which it changes."""
+    """Bring support up to date with a batch, and touch the balls that may gain or lose a core."""
     header = cover.header[0]
     if header.batch > 1:  # before the first batch there is no support to adjust
         for changed in range(header.touched):
@@ -25,70 +25,67 @@ def update_support(cover: Cover, scratch: Scratch) -> None:
         ball = cover.balls[scratch.touched[touched]]
         number = ball.first if ball.weight < header.threshold else NONE
         while number != NONE:
-            site = cover.sites[number]
-            if site.points and site.support < (header.threshold if site.core else 0):
-                site.support = _count(cover, scratch, number)
-            number = site.next
+            _recount(cover, scratch, number)
+            number = cover.sites[number].next
 
 
 @step
 def _pass_on_changes(cover: Cover, scratch: Scratch, changed: int) -> None:
-    """Add the changes in one ball to the support of the sites around them."""
+    """Add the changes in one ball to the support around them. In a sparse ball the changed sites
+    are counted on the way."""
     header, source = cover.header[0], cover.balls[changed]
     pivot, radius = (source.first, 0.0) if source.changed == 1 else (source.centre, source.radius)
-    for found in range(balls_near(cover, scratch, cover.rows[pivot], header.outer + radius)):
-        near = scratch.near[found]
-        ball, number = cover.balls[near.ball], source.first
-        for _ in range(source.changed if ball.weight < header.threshold else 0):
-            site, distance = cover.sites[number], near.distance
-            if distance - site.offset <= header.outer + ball.radius:
-                if number != pivot:
-                    distance = rough_distance(cover, number, ball.centre)
-                if _pass_on(cover, number, distance, ball):
-                    touch(cover, scratch, near.ball)
-            number = site.next
-
-
-@step
-def _pass_on(cover: Cover, changed: int, distance: float, ball: Record) -> bool:
-    """Add one site's change to its neighbours in a ball, and say whether there were any."""
-    reached, number = False, ball.first
-    while number != NONE and distance - ball.radius <= cover.header[0].outer:
+    balls = balls_near(cover, scratch, cover.rows[pivot], header.outer + radius, ALL)
+    sparse, number = source.weight < header.threshold, source.first
+    if not sparse:  # then only sparse balls matter
+        listed, balls = balls, 0
+        for found in range(listed):
+            scratch.near[balls] = scratch.near[found]
+            balls += cover.balls[scratch.near[found].ball].weight < header.threshold
+    for _ in range(source.changed):
         site = cover.sites[number]
-        if site.support >= 0 and _is_neighbour(cover, changed, distance, number):
-            site.support += cover.sites[changed].change
-            reached = True
+        _walk(cover, scratch, number, pivot, balls, site.change, sparse and site.points > 0)
         number = site.next
-    return reached
 
 
 @step
-def _count(cover: Cover, scratch: Scratch, number: int) -> int:
-    header, enough = cover.header[0], _GLANCE
-    while True:
-        balls = first_balls_near(cover, scratch, cover.rows[number], header.outer, enough)
-        total = _weigh(cover, scratch, number, balls)
-        if balls < enough or total >= _PLENTY * header.threshold:
-            return total
+def _recount(cover: Cover, scratch: Scratch, number: int) -> None:
+    header, site, enough = cover.header[0], cover.sites[number], _GLANCE
+    while site.points and not site.exact and site.support < header.threshold:
+        balls = balls_near(cover, scratch, cover.rows[number], header.outer, enough)
+        _walk(cover, scratch, number, number, balls, 0, True)
+        site.exact &= balls < enough
         enough *= 16
 
 
 @step
-def _weigh(cover: Cover, scratch: Scratch, number: int, balls: int) -> int:
-    """A site's neighbours in the first `balls` of `scratch.near`."""
-    header, total = cover.header[0], 0
+def _walk(
+    cover: Cover, scratch: Scratch, number: int, pivot: int, balls: int, change: int, counting: bool
+) -> None:
+    """Visit a site's neighbours in the first `balls` found near `pivot`, to add `change` to their
+    support and, if `counting`, to sum its own. Those the batch changed count for themselves."""
+    header, site = cover.header[0], cover.sites[number]
+    total, plenty = 0, _PLENTY * header.threshold * counting
     for found in range(balls):
         near = scratch.near[found]
-        ball = cover.balls[near.ball]
-        if near.distance + ball.radius <= header.inner:
-            total += ball.weight
+        ball, distance = cover.balls[near.ball], near.distance
+        giving, reach = change != 0 and ball.weight < header.threshold, header.outer + ball.radius
+        if not giving and total >= plenty:
             continue
-        other = ball.first
-        while other != NONE and total < _PLENTY * header.threshold:
-            if _is_neighbour(cover, number, near.distance, other):
-                total += cover.sites[other].weight
-            other = cover.sites[other].next
-    return total
+        if number != pivot and distance - site.offset <= reach:
+            distance = rough_distance(cover, number, ball.centre)
+        following = ball.first if distance <= reach else NONE
+        if not giving and distance + ball.radius <= header.inner:
+            total, following = total + ball.weight, NONE
+        while following != NONE and (giving or total < plenty):
+            other = cover.sites[following]
+            if _is_neighbour(cover, number, distance, following):
+                total += other.weight
+                other.support += change * (giving & (other.batch != header.batch))
+                if giving and other.core != (other.support >= header.threshold):
+                    touch(cover, scratch, near.ball)
+            following = other.next
+    site.support, site.exact = total, total < plenty
 
 
 @step

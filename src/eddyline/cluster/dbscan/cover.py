@@ -5,7 +5,7 @@ so its cores are in one cluster, and a *dense* ball, one that weighs min_samples
 the sites of sparse balls need their neighbours counted, and clusters are sets of balls. No pair of
 sites or of balls is ever stored.
 
-Tables only grow; rebuild.py sheds what has died. Weights are integers, so sums of them are exact.
+Tables only grow; shed.py drops what has died. Weights are integers, so sums of them are exact.
 """
 
 import math
@@ -21,6 +21,7 @@ from eddyline.kernels.neighbours import STACK
 
 Records = NDArray[np.void]
 Record = Any
+Table = NDArray[np.int32]  # a hash table, whose length is a power of two
 
 NONE = -1
 # Rounding bends the triangle inequality, so each shortcut leaves this relative margin. Whatever
@@ -35,9 +36,7 @@ HEADER = np.dtype(
         ("threshold", "i8"),  # min_samples
         ("sites", "i8"),  # entries in use, in each table
         ("balls", "i8"),
-        ("nodes", "i8"),
         ("clusters", "i8"),
-        ("root", "i8"),  # of the index
         ("live_sites", "i8"),
         ("core_sites", "i8"),
         ("next_label", "i8"),
@@ -52,7 +51,8 @@ SITE = np.dtype(
         ("previous", "i8"),
         ("offset", "f8"),  # distance from the ball's centre
         ("points", "i4"),
-        ("core", "i4"),
+        ("core", "i2"),
+        ("exact", "i2"),  # whether `support` is
         ("weight", "i8"),
         ("support", "i8"),  # in a sparse ball, the neighbourhood's weight; see count.py
         ("batch", "i8"),  # the last to change it
@@ -75,7 +75,6 @@ BALL = np.dtype(
         ("visit", "i8"),  # place in the latest search for splits
     ]
 )
-NODE = np.dtype([("children", "i8"), ("leaf", "i8")])
 CLUSTER = np.dtype(
     [
         ("label", "i8"),  # the id that users see
@@ -90,10 +89,10 @@ class Cover(NamedTuple):
     header: Records  # (1,) HEADER
     sites: Records  # (sites,) SITE
     rows: Floats  # (sites, features) where each site is
-    table: NDArray[np.int32]  # (a power of two,) sites by the hash of their rows
+    table: Table  # sites by the hash of their rows
     balls: Records  # (balls,) BALL
-    nodes: Records  # (nodes,) NODE, of the index of ball centres
-    children: Ints  # (nodes, WIDTH) nodes, or in a leaf balls
+    order: Ints  # (leaves * WIDTH,) the ball at each place in the leaves of the index
+    leaves: Floats  # (leaves, features, WIDTH) their centres, in blocks; see index.py
     low: Floats  # (nodes, features, WIDTH) lower corner of each child's box
     high: Floats  # (nodes, features, WIDTH) upper corner
     clusters: Records  # (clusters,) CLUSTER
@@ -105,7 +104,7 @@ class Scratch(NamedTuple):
     near: Records  # (balls,) what the latest search of the index found
     facing: Records  # (sites,) the cores of one ball that may reach another
     touched: Ints  # (balls,) those that this batch may have changed
-    owners: Ints  # (nodes,) a cluster that has all the cores of a leaf, or NONE; see `find_owners`
+    owners: Ints  # (leaves,) a cluster that has all the cores of a leaf, or NONE; see `find_owners`
 
 
 _NEAR = np.dtype([("ball", "i8"), ("distance", "f8")])
@@ -113,14 +112,13 @@ _FACING = np.dtype([("site", "i8"), ("height", "f8")])
 _TABLES = {
     "sites": ("sites", "rows"),
     "balls": ("balls",),
-    "nodes": ("nodes", "children", "low", "high"),
     "clusters": ("clusters", "merged"),
 }
 
 
 def empty_cover(features: int, limit: float, threshold: int) -> Cover:
     header = np.zeros(1, HEADER)
-    header["limit"], header["threshold"], header["root"] = limit, threshold, NONE
+    header["limit"], header["threshold"] = limit, threshold
     header["inner"] = math.sqrt(limit) * (1 - SLACK)
     header["outer"] = math.sqrt(limit) * (1 + SLACK)
     return Cover(
@@ -129,8 +127,8 @@ def empty_cover(features: int, limit: float, threshold: int) -> Cover:
         rows=np.zeros((0, features)),
         table=np.zeros(0, np.int32),
         balls=np.zeros(0, BALL),
-        nodes=np.zeros(0, NODE),
-        children=np.zeros((0, WIDTH), np.int64),
+        order=np.zeros(0, np.int64),
+        leaves=np.zeros((0, features, WIDTH)),
         low=np.zeros((0, features, WIDTH)),
         high=np.zeros((0, features, WIDTH)),
         clusters=np.zeros(0, CLUSTER),
@@ -144,7 +142,7 @@ def scratch_for(cover: Cover) -> Scratch:
         near=np.empty(len(cover.balls), _NEAR),
         facing=np.empty(len(cover.sites), _FACING),
         touched=np.empty(len(cover.balls), np.int64),
-        owners=np.empty(len(cover.nodes), np.int64),
+        owners=np.empty(len(cover.leaves), np.int64),
     )
 
 

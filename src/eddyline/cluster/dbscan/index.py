@@ -1,26 +1,35 @@
-"""Finding the balls near a point: an R-tree of their centres, with WIDTH children to a node."""
+"""Finding the balls near a point: a k-d tree of their centres, with WIDTH children to a node.
+
+Centres are appended to the leaves, where every search reads them. Each time a RUN of them has come,
+they are *packed* into the tree together with the latest before them. How far back that goes follows
+the carries of a binary counter, so a centre is packed a logarithmic number of times.
+
+Leaves are numbered first, then the nodes. Node k holds the boxes of numbers ``k * WIDTH`` onwards,
+and the last is the root.
+"""
 
 import math
+import sys
+
+import numpy as np
 
 from eddyline.cluster.dbscan.cover import NONE, Cover, Scratch
-from eddyline.kernels.arrays import Floats, Ints
-from eddyline.kernels.distance import to_block, to_boxes
-from eddyline.kernels.jit import step
-from eddyline.kernels.lanes import WIDTH, Lanes, at_most, first_lane, lane, spread
+from eddyline.kernels.arrays import Floats
+from eddyline.kernels.distance import to_block, to_blocks, to_boxes
+from eddyline.kernels.jit import jit, step
+from eddyline.kernels.lanes import WIDTH, aligned, at_most, first_lane, lane, spread
+from eddyline.kernels.neighbours import arrange
 from eddyline.kernels.union_find import find
 
-
-@step
-def balls_near(cover: Cover, scratch: Scratch, point: Floats, reach: float) -> int:
-    """List in `scratch.near` the balls that come within `reach` of `point`, and count them."""
-    return first_balls_near(cover, scratch, point, reach, len(cover.balls))
+RUN = 4 * WIDTH
+ALL = sys.maxsize  # as `enough`
+_LOOK_BACK = 4  # times the carry; more makes a tighter tree, and packs more
 
 
 @step
-def first_balls_near(
-    cover: Cover, scratch: Scratch, point: Floats, reach: float, enough: int
-) -> int:
-    """As `balls_near`, but it may stop once it has found `enough`."""
+def balls_near(cover: Cover, scratch: Scratch, point: Floats, reach: float, enough: int) -> int:
+    """List in `scratch.near` the balls that come within `reach` of `point`, and count them. It may
+    stop once it has found `enough`."""
     most = reach + cover.header[0].outer / 2
     return centres_near(cover, scratch, point, reach, most, enough, NONE)
 
@@ -29,173 +38,90 @@ def first_balls_near(
 def centres_near(
     cover: Cover, scratch: Scratch, point: Floats, reach: float, most: float, enough: int, own: int
 ) -> int:
-    """As `first_balls_near`, but only those whose centres are within `most`. After `find_owners`,
-    `own` may name a cluster whose leaves are to be passed over."""
-    stack, found = scratch.stack, 0
-    stack[0] = cover.header[0].root
-    top = int(stack[0] != NONE)
+    """As `balls_near`, but only those whose centres are within `most`. After `find_owners`, `own`
+    may name a cluster whose leaves are to be passed over."""
+    stack, leaves, balls = scratch.stack, len(cover.leaves), cover.header[0].balls
+    top = found = 0
+    for leaf in range((balls - balls % RUN) // WIDTH, (balls + WIDTH - 1) // WIDTH):
+        stack[top] = leaf
+        top += 1
+    stack[top] = leaves + len(cover.low) - 1
+    top += balls >= RUN
+    limit = spread(most * most)
     while top and found < enough:
         top -= 1
         node = stack[top]
-        leaf, owner = cover.nodes[node].leaf, NONE if own == NONE else scratch.owners[node]
-        if owner != NONE and find(cover.merged, owner) == own:
+        if node >= leaves:
+            close = at_most(to_boxes(cover.low, cover.high, node - leaves, point), limit)
+            while close:
+                stack[top] = (node - leaves) * WIDTH + first_lane(close)
+                top, close = top + 1, close & (close - 1)
             continue
-        if leaf:
-            squares = to_block(cover.low, node, point)
-        else:
-            squares = to_boxes(cover.low, cover.high, node, point)
-        close = at_most(squares, spread(most * most))
-        while close:
-            place = first_lane(close)
-            close &= close - 1
-            child = cover.children[node, place]
-            if leaf:
-                distance = math.sqrt(lane(squares, place))
-                scratch.near[found].ball, scratch.near[found].distance = child, distance
-                found += distance <= reach + cover.balls[child].radius
-            else:
-                stack[top] = child
-                top += 1
+        owner = NONE if own == NONE else scratch.owners[node]
+        if owner == NONE or find(cover.merged, owner) != own:
+            squares = to_block(cover.leaves, node, point)
+            close = at_most(squares, limit)
+            while close:
+                place = first_lane(close)
+                close &= close - 1
+                ball, distance = cover.order[node * WIDTH + place], math.sqrt(lane(squares, place))
+                scratch.near[found].ball, scratch.near[found].distance = ball, distance
+                found += distance <= reach + cover.balls[ball].radius
     return found
 
 
 @step
-def any_centre_within(cover: Cover, stack: Ints, point: Floats, most: float) -> tuple[int, float]:
-    """A ball whose centre is within `most`, or NONE, and the distance to it."""
-    stack[0] = cover.header[0].root
-    top = int(stack[0] != NONE)
-    limit = spread(most * most)
-    while top:
-        top -= 1
-        node = stack[top]
-        if cover.nodes[node].leaf:
-            squares = to_block(cover.low, node, point)
-            if at_most(squares, limit):
-                place = _least(squares)
-                return cover.children[node, place], math.sqrt(lane(squares, place))
-        else:
-            close = at_most(to_boxes(cover.low, cover.high, node, point), limit)
-            while close:
-                stack[top] = cover.children[node, first_lane(close)]
-                top, close = top + 1, close & (close - 1)
-    return NONE, 0.0
-
-
-@step
 def add_centre(cover: Cover, ball: int, centre: Floats) -> None:
-    """Full nodes are split on the way down, so a parent always has room for the new half."""
-    header, nodes = cover.header[0], cover.nodes
-    if header.root == NONE or nodes[header.root].children == WIDTH:
-        old, header.root = header.root, _new_node(cover, int(header.root == NONE))
-        if old != NONE:
-            nodes[header.root].children = 1
-            cover.children[header.root, 0] = old
-    node = header.root
-    while not nodes[node].leaf:
-        place = _least(to_boxes(cover.low, cover.high, node, centre))
-        if nodes[cover.children[node, place]].children == WIDTH:
-            place = _split(cover, node, place, centre)
-        _widen(cover, node, place, centre)
-        node = cover.children[node, place]
-    _widen(cover, node, _append(cover, node, ball), centre)
+    """When this completes a RUN, `packed` must follow before any search."""
+    for feature in range(len(centre)):
+        cover.leaves[ball // WIDTH, feature, ball % WIDTH] = centre[feature]
 
 
-@step
-def _new_node(cover: Cover, leaf: int) -> int:
-    node: int = cover.header[0].nodes
-    cover.header[0].nodes += 1
-    cover.nodes[node].leaf = leaf
-    for place in range(WIDTH):
-        _clear(cover, node, place)
-    return node
+def packed(cover: Cover) -> Cover:
+    """The cover, with the RUN that has just ended in its tree, and room for the next."""
+    balls = int(cover.header[0]["balls"])
+    if balls == len(cover.order):
+        return indexed(cover)
+    _pack(cover, balls - balls % (_LOOK_BACK * (balls & -balls)))
+    return cover
 
 
-@step
-def _least(values: Lanes) -> int:
-    """The first lane that holds the least value."""
-    least = lane(values, 0)
-    for place in range(1, WIDTH):
-        least = min(least, lane(values, place))
-    first: int = first_lane(at_most(values, spread(least)))
-    return first
+def indexed(cover: Cover) -> Cover:
+    """The cover with a new index, whose length is a power of two."""
+    balls, features = int(cover.header[0]["balls"]), cover.rows.shape[1]
+    leaves = max(1 << balls.bit_length(), RUN) // WIDTH
+    nodes = math.ceil((leaves - 1) / (WIDTH - 1))
+    blocks, low, high = (aligned((count, features, WIDTH)) for count in (leaves, nodes, nodes))
+    blocks[:], low[:], high[:] = np.inf, np.inf, -np.inf
+    cover = cover._replace(order=np.arange(leaves * WIDTH), leaves=blocks, low=low, high=high)
+    _pack(cover, 0)
+    return cover
 
 
-@step
-def _split(cover: Cover, parent: int, place: int, point: Floats) -> int:
-    """Move the upper half of a full child to a new one. Returns the place that suits `point`."""
-    node = cover.children[parent, place]
-    sibling = _new_node(cover, cover.nodes[node].leaf)
-    feature = _widest_feature(cover, node)
-    low, high = cover.low[node, feature], cover.high[node, feature]
-    cut = 0.0
-    for last in range(WIDTH - 1, WIDTH // 2 - 1, -1):
-        top = last
-        for other in range(last):
-            if low[other] + high[other] > low[top] + high[top]:
-                top = other
-        cut = low[top]
-        _copy(cover, node, top, sibling, last - WIDTH // 2)
-        _copy(cover, node, last, node, top)
-        _clear(cover, node, last)
-    cover.nodes[node].children = cover.nodes[sibling].children = WIDTH // 2
-    added = _append(cover, parent, sibling)
-    for half in (place, added):
-        _enclose(cover, parent, half)
-    return added if point[feature] >= cut else place
+def _pack(cover: Cover, start: int) -> None:
+    """Sort the centres from `start` on into their leaves, and fit the boxes of whole RUNs."""
+    balls, leaves = int(cover.header[0]["balls"]), len(cover.leaves)
+    order = cover.order[start:balls]
+    centres, ranks = cover.rows[cover.balls["centre"][order]], np.arange(len(order))
+    arrange(centres, ranks, WIDTH)
+    order[:] = order[ranks]
+    first, end = start // WIDTH, (balls - balls % RUN) // WIDTH
+    cover.leaves[first : math.ceil(balls / WIDTH)] = to_blocks(centres[ranks])
+    _enclose(cover.leaves[first:end], cover.leaves[first:end], cover.low, cover.high, first)
+    while (first := first // WIDTH) < len(cover.low) - 1:  # up to the root, which has no box
+        end = math.ceil(end / WIDTH)
+        _enclose(cover.low[first:end], cover.high[first:end], cover.low, cover.high, leaves + first)
+        first, end = leaves + first, leaves + end
 
 
-@step
-def _widest_feature(cover: Cover, node: int) -> int:
-    """The feature in which the middles of a full node's boxes vary most."""
-    widest, most = 0, 0.0
-    for feature in range(cover.low.shape[1]):
-        low, high = cover.low[node, feature], cover.high[node, feature]
-        total = squares = 0.0
-        for place in range(WIDTH):
-            gap = low[place] + high[place] - low[0] - high[0]
-            total += gap
-            squares += gap * gap
-        if squares - total * total / WIDTH > most:
-            widest, most = feature, squares - total * total / WIDTH
-    return widest
-
-
-@step
-def _append(cover: Cover, node: int, child: int) -> int:
-    place: int = cover.nodes[node].children
-    cover.nodes[node].children += 1
-    cover.children[node, place] = child
-    return place
-
-
-@step
-def _enclose(cover: Cover, node: int, place: int) -> None:
-    """Fit a child's box to what the child holds."""
-    child = cover.children[node, place]
-    for feature in range(cover.low.shape[1]):
-        low, high = math.inf, -math.inf
-        for inner in range(WIDTH):
-            low = min(low, cover.low[child, feature, inner])
-            high = max(high, cover.high[child, feature, inner])
-        cover.low[node, feature, place], cover.high[node, feature, place] = low, high
-
-
-@step
-def _widen(cover: Cover, node: int, place: int, point: Floats) -> None:
-    for feature in range(len(point)):
-        cover.low[node, feature, place] = min(cover.low[node, feature, place], point[feature])
-        cover.high[node, feature, place] = max(cover.high[node, feature, place], point[feature])
-
-
-@step
-def _copy(cover: Cover, source: int, place: int, target: int, to: int) -> None:
-    cover.children[target, to] = cover.children[source, place]
-    for feature in range(cover.low.shape[1]):
-        cover.low[target, feature, to] = cover.low[source, feature, place]
-        cover.high[target, feature, to] = cover.high[source, feature, place]
-
-
-@step
-def _clear(cover: Cover, node: int, place: int) -> None:
-    for feature in range(cover.low.shape[1]):
-        cover.low[node, feature, place], cover.high[node, feature, place] = math.inf, -math.inf
+@jit
+def _enclose(lows: Floats, highs: Floats, low: Floats, high: Floats, first: int) -> None:
+    """Fit the boxes from number `first` on, each to one block of `lows` and `highs`."""
+    for block in range(len(lows)):
+        node, place = (first + block) // WIDTH, (first + block) % WIDTH
+        for feature in range(lows.shape[1]):
+            least, most = math.inf, -math.inf
+            for inner in range(WIDTH):
+                least = min(least, lows[block, feature, inner])
+                most = max(most, highs[block, feature, inner])
+            low[node, feature, place], high[node, feature, place] = least, most

@@ -16,7 +16,7 @@ from eddyline.kernels.arrays import Floats, Ints
 from eddyline.kernels.jit import jit, step
 from eddyline.kernels.union_find import find
 
-_PATIENCE = 8  # candidates for each ball in the cover, after which `find_owners` pays
+_PATIENCE = 1  # candidates for each ball in the cover, after which `find_owners` pays
 
 
 def insert(cover: Cover, rows: Floats, weights: Ints) -> tuple[Cover, Ints]:
@@ -90,7 +90,8 @@ def _connect(cover: Cover, scratch: Scratch, touched: Ints, absorbed: Ints) -> i
     for close_only in (True, False):
         for number in touched:
             ball = cover.balls[number]
-            if not ball.changed or (close_only and not ball.radius):  # one site is quick anyway
+            # A lone site is quick anyway, and a ball that had cores has its close links already.
+            if not ball.changed or (close_only and (not ball.radius or ball.cores_before)):
                 continue
             if tried > _PATIENCE * cover.header[0].balls:
                 find_owners(cover, scratch)

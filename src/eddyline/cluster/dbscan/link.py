@@ -8,9 +8,10 @@ import math
 
 from eddyline.cluster.dbscan.clusters import cluster_of
 from eddyline.cluster.dbscan.cover import NONE, SLACK, Cover, Record, Scratch
-from eddyline.cluster.dbscan.index import centres_near
+from eddyline.cluster.dbscan.index import ALL, centres_near
 from eddyline.cluster.dbscan.measure import are_neighbours, rough_distance
 from eddyline.kernels.jit import step
+from eddyline.kernels.lanes import WIDTH
 
 _PROBES = 32  # sites of each ball that are tried blindly
 
@@ -22,20 +23,20 @@ def candidates(cover: Cover, scratch: Scratch, number: int, close_only: bool, ow
     ball, eps = cover.balls[number], cover.header[0].outer
     reach = eps + ball.radius
     most = eps if close_only else reach + eps / 2
-    return centres_near(cover, scratch, cover.rows[ball.centre], reach, most, len(cover.balls), own)
+    return centres_near(cover, scratch, cover.rows[ball.centre], reach, most, ALL, own)
 
 
 @step
 def find_owners(cover: Cover, scratch: Scratch) -> None:
     """Note the leaves of the index whose cores are all in one cluster. Merges keep that true."""
-    for node in range(cover.header[0].nodes):
+    for leaf in range(len(cover.leaves)):
         owner, mixed = NONE, False
-        for place in range(cover.nodes[node].children if cover.nodes[node].leaf else 0):
-            ball = cover.children[node, place]
+        for place in range(leaf * WIDTH, min((leaf + 1) * WIDTH, cover.header[0].balls)):
+            ball = cover.order[place]
             if cover.balls[ball].core_points:
                 cluster = cluster_of(cover, ball)
                 owner, mixed = cluster, mixed or (owner != NONE and owner != cluster)
-        scratch.owners[node] = NONE if mixed else owner
+        scratch.owners[leaf] = NONE if mixed else owner
 
 
 @step

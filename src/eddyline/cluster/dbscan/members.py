@@ -20,7 +20,6 @@ def apply_batch(cover: Cover, scratch: Scratch, sites: Ints, weights: Ints, sign
             if site.points:
                 unlist(cover, sites[point])
             else:
-                site.support = NONE
                 header.live_sites += 1
             list_first(cover, sites[point])
             site.batch, site.change = header.batch, 0
@@ -71,5 +70,5 @@ def _forget_support(cover: Cover, ball: int) -> None:
     """Nothing was counted for these sites while their ball was dense."""
     site = cover.balls[ball].first
     while site != NONE:
-        cover.sites[site].support = NONE
+        cover.sites[site].support = cover.sites[site].exact = 0
         site = cover.sites[site].next

@@ -15,8 +15,9 @@ from eddyline.cluster.dbscan.delete import delete
 from eddyline.cluster.dbscan.insert import insert
 from eddyline.cluster.dbscan.ledger import Ledger
 from eddyline.cluster.dbscan.query import Shortcut, core_distances, row_labels, site_labels
-from eddyline.cluster.dbscan.rebuild import is_wasteful, rebuild
+from eddyline.cluster.dbscan.rebuild import rebuild
 from eddyline.cluster.dbscan.settings import Settings
+from eddyline.cluster.dbscan.shed import is_wasteful, shed
 from eddyline.cluster.scale import SAMPLE, neighbourhood_radius
 from eddyline.cluster.settings import require_count
 from eddyline.kernels.arrays import Floats, Ints, Mask
@@ -143,7 +144,7 @@ class IncrementalDBSCAN(Clusterer):
     def _delete(self, entries: Ints) -> None:
         self._cover = delete(self._cover, *self._ledger.remove(entries))
         if is_wasteful(self._cover, self._ledger):
-            self._cover = rebuild(self._cover, self._ledger, self._settings.limit(self.eps_))
+            self._cover = shed(self._cover, self._ledger)
 
     def _revise_eps(self) -> None:
         """Estimate again whenever the distinct points have doubled, until there are enough."""

@@ -1,4 +1,4 @@
-"""Covering the live points afresh: to shed what has died, or to change eps."""
+"""Covering the live points afresh: to change eps."""
 
 import numpy as np
 
@@ -8,14 +8,6 @@ from eddyline.cluster.dbscan.insert import insert
 from eddyline.cluster.dbscan.ledger import Ledger
 from eddyline.cluster.dbscan.query import core_labels
 from eddyline.kernels.arrays import Ints
-
-_TOLERATED = 256  # dead entries that are never worth a rebuild
-
-
-def is_wasteful(cover: Cover, ledger: Ledger) -> bool:
-    """Whether so much has died that a rebuild's cost is covered by the work that led to it."""
-    entries = max(ledger.end, int(cover.header[0]["clusters"]) // 2)
-    return entries > 2 * ledger.live + _TOLERATED
 
 
 def rebuild(old: Cover, ledger: Ledger, limit: float) -> Cover:
