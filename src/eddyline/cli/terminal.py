@@ -35,6 +35,7 @@ def announcing_compilation(meanwhile: Callable[[], object] = lambda: None) -> It
             if not self.given:
                 self.given = True
                 say(_COMPILING if started.data["dispatcher"].stats.cache_path else _UNCACHED)
+                meanwhile()
 
         def on_end(self, _: event.Event) -> None:
             pass
