@@ -15,7 +15,7 @@ def in_order(centres, weights):
 
 @given(
     st.integers(0, 10_000),
-    st.sampled_from([2, 6, 20]),
+    st.sampled_from([2, 6, 16, 20]),
     st.sampled_from([0.5, 2]),
     st.sampled_from([None, 25]),
 )

@@ -14,7 +14,6 @@ from eddyline.cluster.clustream import history, online
 from eddyline.cluster.clustream.history import MicroClusters, Snapshot
 from eddyline.cluster.fading import Clock
 from eddyline.cluster.kmeans import KMeans
-from eddyline.cluster.micro.index import Index, build_index
 from eddyline.cluster.settings import require_count, require_number
 from eddyline.kernels.arrays import Floats, Ints
 
@@ -134,8 +133,8 @@ class CluStream(Clusterer):
                 history.take_snapshot(self._snapshots, number, pool, time)
 
     @cached_property
-    def _finder(self) -> Index:
-        return build_index(self._pool.centres, self._pool.weights > 0)
+    def _finder(self) -> online.Finder:
+        return online.finder_for(self._pool)
 
     @cached_property
     def _clusters(self) -> KMeans | None:
