@@ -126,7 +126,7 @@ class Dialect:
             encoding="utf8" if native else "utf8-lossy",
             truncate_ragged_lines=True,
         )
-        return table.select(wanted).collect().slice(bool(lead)).rechunk()
+        return table.select(wanted).collect().slice(bool(lead))
 
     def _framing(self, cells: pl.DataFrame) -> pl.Series:
         """Files joined end to end repeat their header, and spreadsheets leave rows of nothing."""
