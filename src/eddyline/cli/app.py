@@ -34,6 +34,7 @@ for command in (demo, detect, report, serve, feedback, profile, evaluate, cluste
 def _tune_process() -> None:
     gc.set_threshold(100_000)  # at the default, collections take a fifth of the start-up
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more only spin, on matrices this small
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1")  # Polars' threads share freed memory
     if platform.libc_ver()[0] == "glibc":  # a heap for each thread would hold 100 MB more
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
