@@ -280,3 +280,11 @@ def test_an_ambiguous_date_needs_its_layout(read):
 def test_wrong_requests(read, options, cause):
     with pytest.raises(InputError, match=cause):
         read(firewall(NOON), **options)
+
+
+@pytest.mark.parametrize("header", ["ts,sa,da,td", "Timestamp,Src IP,Dst IP,Flow Duration"])
+def test_a_spreadsheets_day_number_is_no_time(read, header):
+    times = ["45355.5", "2024-03-04 12:00:00", "1970-01-01 12:00:00.5"]
+    flows, ledger = read(header + "".join(f"\n{ts},10.0.0.1,10.0.0.2,0" for ts in times))
+    assert flows["ts"].to_list() == [NOON, 43_200.5]
+    assert [rejection.line for rejection in ledger.rejections] == [2]

@@ -104,6 +104,10 @@ def test_kdd(read, tail, last):
     )
 
 
+def test_a_gap_in_kdds_first_line_leaves_the_column_numeric(read):
+    assert read(f"{KDD.replace('181', '')}\n{KDD}\n")[0]["src_bytes"].to_list() == [None, 181]
+
+
 def test_kdd_under_a_header_keeps_it(read):
     names = [f"c{n}" for n in range(41)]
     assert read(f"{','.join(names)}\n{KDD}\n")[0].columns == names

@@ -134,8 +134,9 @@ NFDUMP = Format(
         dst_ip=da|dstAddr dst_port=dp|dstPort dst_packets=opkt|outPackets
         src_bytes=ibyt|bytes|inBytes dst_bytes=obyt|outBytes icmp_code=dstPort"""),
     derive.nfdump,
-    # From 1.7.5 an ICMP port is "type.code"; before that, 256 * type + code.
     kinds={
+        "ts": times.NFDUMP_TIME,
+        # From 1.7.5 an ICMP port is "type.code"; before that, 256 * type + code.
         "dst_port": values.PORT._replace(unusual=_before_point),
         "icmp_code": Kind("", _after_point),
     },

@@ -56,15 +56,15 @@ def _schema(wanted: Mapping[Path, type[pl.DataType]]) -> dict[str, Any]:
 def cells(
     chunk: bytes,
     wanted: Mapping[str, Path],
-    numeric: Mapping[Path, type[pl.DataType]],
+    native: Mapping[Path, type[pl.DataType]],
     trailer: str = "^$",
 ) -> tuple[pl.DataFrame, pl.Series, Parsed]:
     """The wanted values of the well-formed lines, their numbers, and the rest's account.
 
-    Values are text, but to save time those expected to be `numeric` are numbers if all are.
+    Values are text, but to save time those with a `native` type take it if all can.
     """
     as_text = dict.fromkeys(wanted.values(), pl.String)
-    table = _parse(chunk, _schema({**as_text, **numeric})) if chunk[0] in b"{ \t" else None
+    table = _parse(chunk, _schema({**as_text, **native})) if chunk[0] in b"{ \t" else None
     if table is not None and table.height == count_lines(chunk):
         lines, rest = pl.int_range(table.height, eager=True), Parsed()
     else:
@@ -118,7 +118,7 @@ class JsonLines:
     ) -> None:
         self._layout = layout
         self._wanted = {name: seen.get(name, tuple(name.split("/"))) for name in layout.columns}
-        self._numeric = {
+        self._native = {
             self._wanted[name]: dtype
             for name, dtype in layout.native.items()
             if isinstance(reduce(_member, self._wanted[name], example), int | float)
@@ -128,7 +128,7 @@ class JsonLines:
         return one_task(self.parse, *whole_lines(data), final)
 
     def parse(self, chunk: bytes) -> Parsed:
-        found, lines, rest = cells(chunk, self._wanted, self._numeric, self._layout.trailer)
+        found, lines, rest = cells(chunk, self._wanted, self._native, self._layout.trailer)
         return self._layout.read(found, lines).with_rest(rest)
 
 

@@ -19,9 +19,8 @@ def whole_lines(data: bytes, boundary: bytes = b"\n") -> tuple[bytes, bytes]:
 
 def first_lines(data: bytes, lines: int) -> tuple[bytes, bytes]:
     """Split after so many lines, or after all that are whole."""
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))[:lines]
-    end = int(ends[-1]) + 1 if len(ends) else 0
-    return data[:end], data[end:]
+    rest = data.split(b"\n", lines)[-1]
+    return data[: len(data) - len(rest)], rest
 
 
 def count(chunk: bytes, byte: str) -> int:

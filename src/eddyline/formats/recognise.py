@@ -117,7 +117,8 @@ def _known_columns(lines: list[str], request: Request) -> tuple[Syntax, int] | N
             if any(_is_header(split(earlier, separator), cells) for earlier in above):
                 return None
             names = KDD_COLUMNS.split()[: len(cells)]
-            sample = pl.DataFrame([cells], schema=names, orient="row")
+            filled = [cell.strip() or "0" for cell in cells]  # a gap must not make a column text
+            sample = pl.DataFrame([filled], schema=names, orient="row")
             return Delimited(Dialect(separator, names), request.table_layout(sample)), 0
     return None
 

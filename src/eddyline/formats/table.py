@@ -59,7 +59,8 @@ def infer_table(sample: pl.DataFrame, keep: str | None) -> TableLayout:
     """A column is numeric if most of what is set in the sample is. Labels and identifiers
     stay text, whatever they look like, so they can never be why a record is rejected."""
     measured = [n for n in sample.columns if not (n == keep or is_label(n) or is_identifier(n))]
-    cells = {name: _set_cells(sample[name]) for name in measured}
+    text = pl.col(measured).cast(pl.String).str.strip_chars()
+    cells = sample.select(pl.when(~text.is_in([*values.UNSET, *_NOT_FINITE])).then(text)).to_dict()
     number = _number_style(pl.concat([pl.Series(dtype=pl.String), *cells.values()]))
     kinds = {}
     for name in sample.columns:
@@ -74,14 +75,9 @@ def infer_table(sample: pl.DataFrame, keep: str | None) -> TableLayout:
     return TableLayout(kinds, values.UNSET | _NOT_FINITE if divides_by_zero else values.UNSET)
 
 
-def _set_cells(column: pl.Series) -> pl.Series:
-    cells = column.cast(pl.String).str.strip_chars().drop_nulls()
-    return cells.filter(~cells.is_in([*values.UNSET, *_NOT_FINITE]))
-
-
 def _mostly(number: Kind, cells: pl.Series) -> bool:
     _, unreadable = values.read(number, cells, ())
-    return 0 < len(cells) >= 2 * len(unreadable)
+    return 0 < cells.count() >= 2 * len(unreadable)
 
 
 def _number_style(cells: pl.Series) -> Kind:

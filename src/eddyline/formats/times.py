@@ -1,7 +1,7 @@
 """From the many spellings of a moment to seconds since the epoch. No zone means UTC."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -107,10 +107,24 @@ def _padded(cells: pl.Series) -> pl.Series:
     return _like_the_first(cells.str.replace(r"\.([0-9])$", ".00$1"))
 
 
+def _no_day_number(reader: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:
+    """A spreadsheet counts days from 1900, and 45355.5 would pass for a moment in 1970."""
+    seconds = reader(cells)
+    if all_within(seconds, 1e5, _LAST):
+        return seconds
+    return only(seconds, ~cells.cast(pl.String).str.contains(r"^ *[0-9]{5}\.[0-9]*[1-9]"))
+
+
+def _never_in_seconds(*readers: Callable[[pl.Series], pl.Series]) -> Kind:
+    """For a tool that writes dates or whole ticks."""
+    usual, unusual = (partial(_no_day_number, reader) for reader in readers)
+    return Kind("a time", usual, unusual)
+
+
 TIME = Kind("a time", _like_the_first, _any_spelling, pl.Float64)
+NFDUMP_TIME = _never_in_seconds(_like_the_first, _any_spelling)
 UNPADDED_TIME = Kind("a time", _padded, _any_spelling)  # nfdump 1.6 writes 2 ms as ".2"
-DAY_FIRST_TIME = Kind(
-    "a time",
+DAY_FIRST_TIME = _never_in_seconds(
     partial(_parse, layouts=["%d/%m/%Y %I:%M:%S %p"]),
     partial(_any_spelling, day_first=True),
 )
