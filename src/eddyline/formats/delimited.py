@@ -77,7 +77,7 @@ class Dialect:
         return cells, lines, rest
 
     def _if_regular(self, chunk: bytes, wanted: list[str]) -> pl.DataFrame | None:
-        """The cells, if no line is quoted or of the wrong width. Polars minds only the first."""
+        """The cells, if no line is quoted or of the wrong width. Polars would pad or cut it."""
         gaps, lines, last = len(self.names) - 1, count_lines(chunk), self.names[-1]
         skeleton = (self.separator * gaps + "\n").encode()
         if (
@@ -123,7 +123,7 @@ class Dialect:
             quote_char='"' if self.quoted else None,
             schema={name: native.get(name, pl.String) for name in self.names},
             null_values=dict.fromkeys(native.keys() & (self.dashed or ()), "-") or None,
-            encoding="utf8" if native else "utf8-lossy",
+            encoding="utf8" if chunk.isascii() else "utf8-lossy",
             truncate_ragged_lines=True,
         )
         return table.select(wanted).collect().slice(bool(lead))
