@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eddyline.cluster import Clique
+from eddyline.cluster.clique.grid import Layout, locate
 from eddyline.cluster.clique.pruning import least_kept
 from eddyline.cluster.clique.regions import cover
 from tests.reference import clique as reference
@@ -41,6 +42,16 @@ def test_all_clusters_match_brute_force(seed, columns, intervals, density):
         for cluster in model.all_clusters_
     }
     assert found == reference.clusters(points, weights, intervals, density)
+
+
+@given(seeds, st.sampled_from([2, 10, 11, 12, 27, 1000]))
+def test_a_code_counts_the_edges_at_or_below_its_value(seed, intervals):
+    points = np.random.default_rng(seed).integers(-50, 50, (200, 3)).astype(float)
+    layout = Layout(intervals, np.array([False, True, False]), np.full((2, 3), np.nan))
+    grid = layout.grid(points[:20])
+    for column, codes in enumerate(locate(grid, points).T):
+        edges = grid.edges[grid.starts[column] : grid.starts[column + 1]]
+        assert np.array_equal(codes, edges.searchsorted(points[:, column], side="right"))
 
 
 @given(st.lists(st.integers(0, 60), min_size=1, max_size=25))

@@ -84,9 +84,8 @@ class Counts:
         """The latest row of each unit, with the unit's weight. Today's grid counts the same."""
         rows = rows.remembered(self.rate)
         for fineness in _FINENESS:
-            grid = self.layout._replace(intervals=fineness * self.layout.intervals).grid(
-                rows.points
-            )
+            finer = self.layout._replace(intervals=fineness * self.layout.intervals)
+            grid = finer.grid(rows.points)
             groups = group_equal_rows(locate(grid, rows.points))[1]
             # The rows that set the range stand alone, or it would shrink.
             ends = np.array([(rows.points == end)[::-1].argmax(0) for end in (grid.low, grid.high)])

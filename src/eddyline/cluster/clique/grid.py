@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 from eddyline.archive import storable
 from eddyline.kernels.arrays import Floats, Ints, Mask
 from eddyline.kernels.jit import jit
+from eddyline.kernels.lanes import WIDTH, below, first_lane, load, spread
 from eddyline.kernels.threads import in_chunks
 
 Codes = NDArray[np.int32]
 
 FAR = 3  # codes apart: neither neighbours, nor neighbours of neighbours
+_PADDING = np.full(WIDTH, np.inf)  # after the last column's edges, so that lanes can load any
 
 
 class Grid(NamedTuple):
@@ -53,7 +55,7 @@ class Layout(NamedTuple):
             sizes[column] = len(values) if len(values) > 1 else self.intervals
         closed = [part for column in edges for part in (column, [np.inf])]
         starts = np.cumsum([0] + [len(column) + 1 for column in edges])
-        return Grid(np.concatenate(closed), starts, discrete, sizes, low, high)
+        return Grid(np.concatenate([*closed, _PADDING]), starts, discrete, sizes, low, high)
 
 
 def locate(grid: Grid, points: Floats) -> Codes:
@@ -65,15 +67,17 @@ def locate(grid: Grid, points: Floats) -> Codes:
 
 @jit
 def _locate(grid: Grid, points: Floats, codes: Codes) -> None:
+    """A binary search, until one vector comparison can finish it."""
     for row in range(len(points)):
         for column in range(points.shape[1]):
             value, start = points[row, column], grid.starts[column]
             place, left = start, grid.starts[column + 1] - start
-            while left > 1:
+            while left > WIDTH:
                 half = left >> 1
                 place += half * (grid.edges[np.uint64(place + half - 1)] <= value)
                 left -= half
-            codes[row, column] = place - start
+            above = below(spread(value), load(grid.edges, (place,)))
+            codes[row, column] = place - start + first_lane(above)
 
 
 def _range(points: Floats) -> Floats:

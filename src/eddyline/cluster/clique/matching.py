@@ -36,26 +36,25 @@ def matcher(regions: Sequence[Region]) -> Matcher:
     return Matcher(*(np.array(table, np.int64).reshape(-1, 3) for table in (boxes, sides)))
 
 
-def match(rules: Matcher, codes: Codes) -> tuple[Ints, Ints]:
+def match(rules: Matcher, codes: Codes) -> tuple[Codes, Codes]:
     """Each row's label, and its gap to the nearest box along the worst column, up to FAR."""
-    labels, gaps = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64)
-    _match(rules, codes, labels, gaps)
+    labels, gaps = np.full(len(codes), NOISE, np.int32), np.full(len(codes), FAR, np.int32)
+    _match(rules, np.ascontiguousarray(codes.T), labels, gaps, np.empty_like(gaps))
     return labels, gaps
 
 
 @jit
-def _match(rules: Matcher, codes: Codes, labels: Ints, gaps: Ints) -> None:
-    boxes, sides = rules
-    for row in range(len(codes)):
-        label, nearest, start = NOISE, FAR, 0
-        for box in range(len(boxes)):
-            gap = 0
-            for side in range(start, boxes[box, 2]):
-                code = codes[row, sides[side, 0]]
-                gap = max(gap, sides[side, 1] - code, code - sides[side, 2])
-            start, nearest = boxes[box, 2], min(nearest, gap)
-            if gap == 0 or (label == NOISE and gap <= boxes[box, 1]):
-                label = boxes[box, 0]
-            if gap == 0:
-                break
-        labels[row], gaps[row] = label, nearest
+def _match(rules: Matcher, columns: Codes, labels: Codes, nearest: Codes, gaps: Codes) -> None:
+    """The loops over rows are innermost and have no branch, so that they vectorise."""
+    start = 0
+    for label, margin, end in rules.boxes:
+        gaps.fill(0)
+        for column, first, last in rules.sides[start:end]:
+            codes = columns[column]
+            for row in range(len(gaps)):
+                gaps[row] = max(gaps[row], first - codes[row], codes[row] - last)
+        for row in range(len(gaps)):
+            gap, held = gaps[row], labels[row]
+            wins = (gap <= margin) & ((held == NOISE) | ((gap == 0) & (nearest[row] > 0)))
+            labels[row], nearest[row] = label if wins else held, min(nearest[row], gap)
+        start = end

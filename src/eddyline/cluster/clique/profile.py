@@ -1,6 +1,7 @@
 """The five steps run over the counts, and the queries that their result answers."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from eddyline.cluster.clique.matching import Region, match, matcher
 from eddyline.cluster.clique.regions import connect
 from eddyline.cluster.clique.search import Search, Subspace
 from eddyline.cluster.clique.selection import region_of, select
-from eddyline.kernels.arrays import Floats, Ints, Mask
+from eddyline.kernels.arrays import Floats, Ints
 from eddyline.kernels.jit import jit
 from eddyline.kernels.threads import in_chunks
 
@@ -34,7 +35,7 @@ class Profile:
         self._subspaces = [subspace._replace(member=np.empty(0)) for subspace in subspaces + flat]
         self._matcher = matcher(self.regions)
         self._surprise = _surprise(cells)
-        self._scales = _scales(self.grid, counts.layout.categorical)
+        self._categorical = counts.layout.categorical
 
     def all_regions(self) -> list[Region]:
         return [region_of(one, units) for one in self._subspaces for units in connect(one.units)]
@@ -49,6 +50,14 @@ class Profile:
             return total
 
         return self._each(points, np.float64, scores)
+
+    @cached_property
+    def _scales(self) -> Floats:
+        """The length that counts as one interval beyond each column's range."""
+        grid = self.grid
+        widths = np.where(grid.discrete, 0, (grid.high - grid.low) / grid.sizes)
+        widths[widths <= 0] = np.median(widths[widths > 0]) if widths.any() else 1.0
+        return np.where(self._categorical, np.inf, np.maximum(widths, 1e-200))
 
     def _each(
         self, points: Floats, dtype: type, answer: Callable[[Floats, Codes], NDArray[Any]]
@@ -80,13 +89,6 @@ def _surprise(cells: Cells) -> Floats:
     weights = cells.weights.repeat(len(starts) - 1) * (cells.rows / cells.total)
     logs = np.log1p(np.bincount((cells.codes + starts[:-1]).ravel(), weights, starts[-1]))
     return np.maximum.reduceat(logs, starts[:-1]).repeat(np.diff(starts)) - logs
-
-
-def _scales(grid: Grid, categorical: Mask) -> Floats:
-    """The length that counts as one interval beyond each column's range."""
-    widths = np.where(grid.discrete, 0, (grid.high - grid.low) / grid.sizes)
-    usual = np.median(widths[widths > 0]) if widths.any() else 1.0
-    return np.where(categorical, np.inf, np.maximum(np.where(widths > 0, widths, usual), 1e-200))
 
 
 @jit

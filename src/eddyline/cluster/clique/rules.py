@@ -48,12 +48,11 @@ class SubspaceCluster:
 
     def _condition(self, name: str, low: float, high: float, closed: bool) -> str:
         if low == high:
-            return (
-                f"{name} == {self.texts[low]!r}" if low in self.texts else f"{name} == {low:.15g}"
-            )
+            value = repr(self.texts[low]) if low in self.texts else f"{low:.15g}"
+            return f"{name} == {value}"
         # Four digits of the width, so that a narrow side far from zero stays readable.
         digits = 3 - int(np.floor(np.log10(high - low)))
-        start, end = (f"{round(float(value), digits) + 0.0:.15g}" for value in (low, high))
+        start, end = (f"{round(float(edge), digits) + 0.0:.15g}" for edge in (low, high))
         return f"{start} <= {name} {'<=' if closed else '<'} {end}"
 
 

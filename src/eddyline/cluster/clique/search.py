@@ -11,8 +11,9 @@ from eddyline.archive import storable
 from eddyline.cluster.clique.cells import Cells
 from eddyline.cluster.clique.grid import FAR, Codes
 from eddyline.cluster.clique.pruning import least_kept
-from eddyline.kernels.arrays import Floats, Ints
+from eddyline.kernels.arrays import Floats, Ints, Mask
 from eddyline.kernels.jit import jit
+from eddyline.kernels.threads import in_chunks
 
 _MOST_CANDIDATES = 10_000_000
 _RESOLUTION = 1000  # coverage is encoded in at most this many parts, which bounds the cuts to try
@@ -25,6 +26,17 @@ class Subspace(NamedTuple):
     expected: Floats  # (units,) the shares, were the columns independent
     sameness: float  # the largest share that one interval of one of the columns has
     member: NDArray[Any]  # (cells,) the unit of each cell, or len(units) where that is not dense
+
+
+class _Axes(NamedTuple):
+    """The subspaces of one dimension, side by side."""
+
+    columns: Ints  # (axes,) ascending
+    members: Codes  # (axes, cells)
+    marginals: Floats  # (axes, units) their shares, then zeros
+
+
+_Join = tuple[Subspace, Ints]  # a subspace, and the places of the axes that can extend it
 
 
 @storable("clique-search")
@@ -45,33 +57,34 @@ class Search(NamedTuple):
 
     def climb(self, cells: Cells, axes: list[Subspace]) -> list[Subspace]:
         """`axes`, then each subspace of them that has a dense unit and is not pruned."""
-        found = level = [axis for axis in axes if len(axis.units)]
-        places = {axis.columns[0]: place for place, axis in enumerate(found)}
-        members = np.array([axis.member for axis in found], np.int32)
-        marginals = np.zeros((len(found), max((len(axis.units) for axis in found), default=0)))
-        for marginal, axis in zip(marginals, found, strict=True):
-            marginal[: len(axis.shares)] = axis.shares
-
-        while joins := _join(level):
-            measures = []
-            for parent, columns in joins:
-                measures.append(np.zeros((len(columns), 3)))
-                counts = _scratch(len(parent.units), marginals.shape[1])
-                others = np.array([places[column] for column in columns])
-                table = parent.member.astype(np.int32), parent.expected, members, marginals
-                weighing = cells.weights, cells.total, self.density
-                _measure(*table, others, *weighing, counts, measures[-1])
-            candidates = [(parent, column) for parent, columns in joins for column in columns]
-            kept = [candidates[index] for index in self._survivors(cells, *np.vstack(measures).T)]
-            level = [self._extend(cells, parent, found[places[column]]) for parent, column in kept]
+        found = level = axes = [axis for axis in axes if len(axis.units)]
+        table = _tabulated(axes)
+        while joins := _join(level, table.columns):
+            parents = np.repeat(np.arange(len(joins)), [len(others) for _, others in joins])
+            others = np.concatenate([others for _, others in joins])
+            kept = self._survivors(cells, *self._measured(cells, table, joins).T)
+            level = [self._extend(cells, joins[parents[i]][0], axes[others[i]]) for i in kept]
             found = found + level
         return found
+
+    def _measured(self, cells: Cells, axes: _Axes, joins: list[_Join]) -> Floats:
+        """A row for each candidate, as `_measure` writes it."""
+        measures = [np.zeros((len(others), 3)) for _, others in joins]
+
+        def work(part: slice) -> None:
+            for (parent, others), out in zip(joins[part], measures[part], strict=True):
+                counts = _scratch(len(parent.units), axes.marginals.shape[1])
+                own = parent.member.astype(np.int32), parent.expected
+                _measure(*own, axes, others, cells.weights, cells.total, self.density, counts, out)
+
+        in_chunks(work, len(joins), 128)
+        return np.vstack(measures)
 
     def _survivors(self, cells: Cells, coverage: Floats, dependence: Floats, units: Floats) -> Ints:
         # Schwarz's criterion takes off the dependence that luck gives so many units.
         interest = dependence - units * math.log(cells.rows) / (2 * cells.rows)
         alive = units > 0
-        if self.prune and alive.any():
+        if self.prune and alive.sum() > 1:
             parts = np.rint(coverage * min(cells.rows, _RESOLUTION)).astype(np.int64)
             # A cluster's stripe across a uniform column covers more than the cluster itself.
             alive &= (parts >= least_kept(parts[alive])) | (interest > 0)
@@ -107,17 +120,27 @@ def _scratch(units: int, intervals: int) -> Floats:
     return np.empty((units + 1, intervals + 1))
 
 
-def _join(level: list[Subspace]) -> list[tuple[Subspace, list[int]]]:
-    """Each subspace with the later columns that can extend it: every projection must be here."""
-    endings = defaultdict(set)
+def _tabulated(axes: list[Subspace]) -> _Axes:
+    marginals = np.zeros((len(axes), max((len(axis.units) for axis in axes), default=0)))
+    for marginal, axis in zip(marginals, axes, strict=True):
+        marginal[: len(axis.shares)] = axis.shares
+    members = np.array([axis.member for axis in axes], np.int32)
+    return _Axes(np.array([axis.columns[0] for axis in axes]), members, marginals)
+
+
+def _join(level: list[Subspace], columns: Ints) -> list[_Join]:
+    """Each subspace with the later of `columns` that can extend it: every projection is here."""
+    endings: dict[tuple[int, ...], Mask] = defaultdict(lambda: np.zeros(len(columns), bool))
     for subspace in level:
-        endings[subspace.columns[:-1]].add(subspace.columns[-1])
+        endings[subspace.columns[:-1]] |= columns == subspace.columns[-1]
     joins = []
     for subspace in level:
         own = subspace.columns
-        shared = set.intersection(*(endings[own[:i] + own[i + 1 :]] for i in range(len(own))))
-        if columns := sorted(column for column in shared if column > own[-1]):
-            joins.append((subspace, columns))
+        shared = columns > own[-1]
+        for dropped in range(len(own)):
+            shared &= endings[own[:dropped] + own[dropped + 1 :]]
+        if shared.any():
+            joins.append((subspace, np.flatnonzero(shared)))
     return joins
 
 
@@ -125,8 +148,7 @@ def _join(level: list[Subspace]) -> list[tuple[Subspace, list[int]]]:
 def _measure(
     member: Codes,
     expected: Floats,
-    members: Codes,
-    marginals: Floats,
+    axes: _Axes,
     others: Ints,
     weights: Floats,
     total: float,
@@ -136,6 +158,7 @@ def _measure(
 ) -> None:
     """For a subspace joined to each of the `others` among the axes, write the coverage of the dense
     units, their deviance from independence and their number. `counts` is scratch."""
+    _, members, marginals = axes
     for index, other in enumerate(others):
         counts.fill(0.0)
         for cell in range(len(weights)):
