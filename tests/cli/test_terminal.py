@@ -13,14 +13,8 @@ def test_compiling_is_said_to_happen_once_only_if_it_is_kept(
     cache, told, capsys, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    with announcing_compilation():
-        numba.njit(cache=cache)(kernel)()
-    assert told in capsys.readouterr().err
-
-
-def test_other_work_is_started_once_when_compiling_begins():
     started = []
     with announcing_compilation(lambda: started.append(True)):
-        for _ in range(2):
-            numba.njit(kernel)()
-    assert started == [True]
+        numba.njit(cache=cache)(kernel)()
+    assert bool(started) == cache
+    assert told in capsys.readouterr().err

@@ -1,5 +1,6 @@
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -62,6 +63,23 @@ def test_an_output_that_is_down_loses_nothing(log, detect, unbroken, server, sta
     said += detect(*command) + detect(*command)
     assert sorted(server.received) == sorted((line, "hush") for line in unbroken[1].splitlines())
     assert b"hush" not in said.encode() + Path("state/state.sqlite").read_bytes()
+
+
+def test_with_no_state_a_slow_output_gets_all_and_a_dead_one_is_an_error(
+    log, detect, unbroken, server, monkeypatch
+):
+    monkeypatch.setattr("eddyline.run.outputs.courier._LAST_PAUSES", [])
+    monkeypatch.setattr("eddyline.run.loop._LAST_DELIVERIES", 2)
+    Path("conn.log").write_bytes(log.text())
+    Path("c.toml").write_text(f'[outputs.siem]\nto = "{server.url}"')
+    incidents = unbroken[1].splitlines()
+    server.answer = lambda body: time.sleep(3 / len(incidents)) or 200
+    detect("conn.log", "--config", "c.toml")
+    assert {body for body, _ in server.received} >= set(incidents)
+    server.answer = lambda body: 503
+    with pytest.raises(InputError, match="deliveries are lost"):
+        detect("conn.log", "--config", "c.toml", "--incidents", "found.jsonl")
+    assert Path("found.jsonl").read_text() == unbroken[1]
 
 
 def test_an_incident_that_is_refused_holds_up_no_other(incidents, server, eventually):

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import os
 import platform
+from typing import Annotated
 
 import typer
 
@@ -29,6 +30,17 @@ app = typer.Typer(
 )
 for command in (demo, detect, report, serve, feedback, profile, evaluate, cluster, convert):
     app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata
+
+        typer.echo(f"eddyline {metadata.version('eddyline')}")
+        raise typer.Exit
 
 
 def _tune_process() -> None:

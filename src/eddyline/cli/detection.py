@@ -6,7 +6,6 @@ import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +18,12 @@ from eddyline.detect.detector import Detector
 from eddyline.detect.incidents.incident import Incident
 from eddyline.detect.incidents.words import counted
 from eddyline.formats import FlowReader, printable
+from eddyline.report.wording import period, tone
 from eddyline.run.config import Config
 from eddyline.run.source import Source
 
 _SHOWN = 20
-_COLOURS = [(75, "bold red"), (50, "yellow"), (0, "")]
+_COLOURS = {"high": "bold red", "medium": "yellow", "low": ""}
 
 
 def overridden(config: Config, **options: Any) -> Config:
@@ -122,20 +122,12 @@ def show_incidents(incidents: list[Incident]) -> None:
     table = Table("Severity", "Id", "When", box=None, pad_edge=False, padding=(0, 1, 1, 1))
     table.add_column("What, and why", overflow="fold")
     for incident in incidents[:_SHOWN]:
-        colour = next(colour for least, colour in _COLOURS if incident.severity >= least)
+        colour = _COLOURS[tone(incident.severity)]
         what = Text().append(printable(incident.summary), "bold")
         for reason in incident.reasons:
             what.append(f"\n- {printable(reason)}")
-        table.add_row(Text(f"{incident.severity:.0f}", colour), incident.id, _when(incident), what)
+        when = period(incident).replace(" to ", "\nto ")
+        table.add_row(Text(f"{incident.severity:.0f}", colour), incident.id, when, what)
     out.print(table)
     if len(incidents) > _SHOWN:
         out.print(f"The {_SHOWN} most severe of {len(incidents):,}; --incidents FILE writes all.")
-
-
-def _when(incident: Incident) -> str:
-    if not incident.timed:
-        return f"row {incident.first_row:,}\nto  {incident.last_row:,}"
-    first, last = (
-        datetime.fromtimestamp(t, UTC) for t in (incident.first_seen, incident.last_seen)
-    )
-    return f"{first:%Y-%m-%d %H:%M}\nto {last:%m-%d %H:%M}Z"

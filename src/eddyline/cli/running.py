@@ -16,6 +16,8 @@ from eddyline.cli.terminal import say
 from eddyline.detect.detector import Detector
 from eddyline.detect.feedback.verdict import dismissed_by
 from eddyline.detect.incidents.incident import Incident
+from eddyline.detect.incidents.words import counted
+from eddyline.errors import InputError
 from eddyline.formats import FlowReader, TableWriter
 from eddyline.formats.writer import require_writable
 from eddyline.run.batch import scores_of
@@ -27,7 +29,11 @@ from eddyline.run.scores import ScoreFile
 from eddyline.run.state import News, State, resumed
 from eddyline.store import Store
 
-Found = tuple[list[Incident], set[str]]  # all incidents, and the ids of those marked benign
+
+class Found(NamedTuple):
+    incidents: list[Incident]
+    dismissed: set[str]  # the ids of those marked benign
+    undelivered: dict[str, int]  # by output
 
 
 class Job(NamedTuple):
@@ -46,12 +52,16 @@ def run(job: Job, config_file: Path | None, metrics: str | None, **options: Any)
     require_apart(_outputs(job, config), job.inputs, job.baseline, config_file)
     live = job.follow or config.outputs or config.metrics or any(map(is_topic, job.inputs))
     with compiling_on_two_cores(), ExitStack() as stack:
-        found, dismissed = (_loop if job.state or live else _pass)(job, config, stack)
+        found, dismissed, undelivered = (_loop if job.state or live else _pass)(job, config, stack)
     if job.incidents:
         detection.write_incidents(found, job.incidents)
     detection.show_incidents([incident for incident in found if incident.id not in dismissed])
     if dismissed:
         say(f"Those marked benign are left out; eddyline feedback --state {job.state} lists them")
+    for name, count in undelivered.items():
+        say(f"output {name} has yet to receive {counted(count, 'incident')}")
+    if undelivered and not job.state:
+        raise InputError("those deliveries are lost; with --state they would wait for the next run")
 
 
 def _pass(job: Job, config: Config, stack: ExitStack) -> Found:
@@ -64,7 +74,7 @@ def _pass(job: Job, config: Config, stack: ExitStack) -> Found:
     for batch in detection.summarised(scores_of(frames, detector), reader, detector):
         if writer:
             writer.write(batch)
-    return detector.incidents(), set()
+    return Found(detector.incidents(), set(), {})
 
 
 def _loop(job: Job, config: Config, stack: ExitStack) -> Found:
@@ -110,7 +120,7 @@ def _loop(job: Job, config: Config, stack: ExitStack) -> Found:
     for batch in detection.summarised(batches, source, detector):
         if writer:
             writer.write(batch)
-    return _stored(store), dismissed_by(store.verdicts.all())
+    return Found(_stored(store), dismissed_by(store.verdicts.all()), store.outbox.waiting())
 
 
 def _new_detector(job: Job, config: Config) -> Detector:

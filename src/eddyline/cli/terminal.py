@@ -15,7 +15,7 @@ err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap
 
 _COMPILING = "Compiling for this machine. This happens once, and takes about 20 seconds."
 _UNCACHED = (
-    "Compiling, which takes about 20 seconds. To do that only once, set NUMBA_CACHE_DIR to a "
+    "Compiling, which takes half a minute. To do that only once, set NUMBA_CACHE_DIR to a "
     "folder that you can write to."
 )
 
@@ -26,6 +26,7 @@ def say(message: str) -> None:
 
 @contextmanager
 def announcing_compilation(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """`meanwhile` is called as compiling begins, if there is a cache to fill."""
     from numba.core import event
 
     class Notice(event.Listener):
@@ -34,8 +35,10 @@ def announcing_compilation(meanwhile: Callable[[], object] = lambda: None) -> It
         def on_start(self, started: event.Event) -> None:
             if not self.given:
                 self.given = True
-                say(_COMPILING if started.data["dispatcher"].stats.cache_path else _UNCACHED)
-                meanwhile()
+                cached = started.data["dispatcher"].stats.cache_path
+                say(_COMPILING if cached else _UNCACHED)
+                if cached:
+                    meanwhile()
 
         def on_end(self, _: event.Event) -> None:
             pass

@@ -54,7 +54,8 @@ class Loop:
         """Run until the source ends or `stop` is set. A commit may follow each batch, so the caller
         must be done with one before asking for the next. An error leaves the last commit standing.
 
-        `finish` ends an unfinished warm-up at the end.
+        `finish` says that no later run will resume, so a warm-up must end with this one, and
+        deliveries go on for as long as they succeed.
         """
         for courier in self._couriers:
             courier.start()
@@ -78,7 +79,8 @@ class Loop:
         if finish:
             yield self.state.finish()
         self._commit()
-        self._deliver_the_rest()
+        while self._deliver_for_a_while() and finish:
+            pass
 
     def _listen(self, records: pl.DataFrame) -> None:
         pulse, now = self.pulse, time.time()
@@ -121,11 +123,12 @@ class Loop:
         for courier in self._couriers:
             courier.wake()
 
-    def _deliver_the_rest(self) -> None:
-        deadline = time.monotonic() + _LAST_DELIVERIES
+    def _deliver_for_a_while(self) -> bool:
+        """Whether any incident was delivered."""
+        outbox, deadline = self.state.store.outbox, time.monotonic() + _LAST_DELIVERIES
+        before = outbox.waiting()
         for courier in self._couriers:
             courier.dismiss()
         for courier in self._couriers:
             courier.join(max(deadline - time.monotonic(), 0))
-        for name, count in self.state.store.outbox.waiting().items():
-            self.notify(f"output {name} has yet to receive {count:,} incidents")
+        return outbox.waiting() != before
