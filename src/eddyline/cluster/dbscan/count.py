@@ -5,7 +5,7 @@ One that is neither exact nor enough for a core is counted again.
 """
 
 from eddyline.cluster.dbscan.cover import NONE, Cover, Scratch
-from eddyline.cluster.dbscan.index import ALL, balls_near
+from eddyline.cluster.dbscan.index import balls_near, centres_near
 from eddyline.cluster.dbscan.measure import are_neighbours, rough_distance
 from eddyline.cluster.dbscan.members import touch
 from eddyline.kernels.jit import jit, step
@@ -35,7 +35,7 @@ def _pass_on_changes(cover: Cover, scratch: Scratch, changed: int) -> None:
     are counted on the way."""
     header, source = cover.header[0], cover.balls[changed]
     pivot, radius = (source.first, 0.0) if source.changed == 1 else (source.centre, source.radius)
-    balls = balls_near(cover, scratch, cover.rows[pivot], header.outer + radius, ALL)
+    balls = balls_near(cover, scratch, cover.rows[pivot], header.outer + radius)
     sparse, number = source.weight < header.threshold, source.first
     if not sparse:  # then only sparse balls matter
         listed, balls = balls, 0
@@ -50,12 +50,16 @@ def _pass_on_changes(cover: Cover, scratch: Scratch, changed: int) -> None:
 
 @step
 def _recount(cover: Cover, scratch: Scratch, number: int) -> None:
-    header, site, enough = cover.header[0], cover.sites[number], _GLANCE
+    """First only a glance at the balls with close centres, which mostly settles it: a large ball
+    that is merely grazed takes a long walk for little weight."""
+    header, site = cover.header[0], cover.sites[number]
+    eps = most = header.outer
+    enough = _GLANCE
     while site.points and not site.exact and site.support < header.threshold:
-        balls = balls_near(cover, scratch, cover.rows[number], header.outer, enough)
+        balls = centres_near(cover, scratch, cover.rows[number], eps, most, enough, NONE)
         _walk(cover, scratch, number, number, balls, 0, True)
-        site.exact &= balls < enough
-        enough *= 16
+        site.exact &= balls < enough and most > eps
+        most, enough = eps + eps / 2, enough * 16
 
 
 @step

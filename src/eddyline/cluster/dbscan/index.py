@@ -27,19 +27,17 @@ _LOOK_BACK = 4  # times the carry; more makes a tighter tree, and packs more
 
 
 @step
-def balls_near(cover: Cover, scratch: Scratch, point: Floats, reach: float, enough: int) -> int:
-    """List in `scratch.near` the balls that come within `reach` of `point`, and count them. It may
-    stop once it has found `enough`."""
-    most = reach + cover.header[0].outer / 2
-    return centres_near(cover, scratch, point, reach, most, enough, NONE)
+def balls_near(cover: Cover, scratch: Scratch, point: Floats, reach: float) -> int:
+    """List in `scratch.near` the balls that come within `reach` of `point`, and count them."""
+    return centres_near(cover, scratch, point, reach, reach + cover.header[0].outer / 2, ALL, NONE)
 
 
 @step
 def centres_near(
     cover: Cover, scratch: Scratch, point: Floats, reach: float, most: float, enough: int, own: int
 ) -> int:
-    """As `balls_near`, but only those whose centres are within `most`. After `find_owners`, `own`
-    may name a cluster whose leaves are to be passed over."""
+    """As `balls_near`, but only those whose centres are within `most`, and it may stop once it has
+    found `enough`. After `find_owners`, `own` may name a cluster whose leaves to pass over."""
     stack, leaves, balls = scratch.stack, len(cover.leaves), cover.header[0].balls
     top = found = 0
     for leaf in range((balls - balls % RUN) // WIDTH, (balls + WIDTH - 1) // WIDTH):

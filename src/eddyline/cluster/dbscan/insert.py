@@ -75,8 +75,9 @@ def _promote(cover: Cover, number: int) -> None:
         header.core_sites += 1
         ball.core_points += site.points
         ball.changed += 1
-        unlist(cover, number)
-        list_first(cover, number)
+        if ball.cores_before or ball.weight < header.threshold:  # else all its sites are new cores
+            unlist(cover, number)
+            list_first(cover, number)
 
 
 @step

@@ -12,7 +12,7 @@ from eddyline.archive import storable
 from eddyline.cluster.base import NOISE
 from eddyline.cluster.dbscan.clusters import label_of
 from eddyline.cluster.dbscan.cover import NONE, SLACK, Cover, Scratch, scratch_for
-from eddyline.cluster.dbscan.index import ALL, balls_near
+from eddyline.cluster.dbscan.index import balls_near
 from eddyline.kernels.arrays import Floats, Ints
 from eddyline.kernels.distance import squared_distance
 from eddyline.kernels.jit import jit, step
@@ -126,7 +126,7 @@ def _nearest(
     cores_only, winner = cover.header[0].core_sites > 0, NONE
     margin = cover.header[0].outer - cover.header[0].inner
     bound = math.sqrt(best) * (1 + SLACK) + margin
-    for found in range(balls_near(cover, scratch, row, reach, ALL)):
+    for found in range(balls_near(cover, scratch, row, reach)):
         near = scratch.near[found]
         ball = cover.balls[near.ball]
         if near.distance - ball.radius > bound or (cores_only and not ball.core_points):

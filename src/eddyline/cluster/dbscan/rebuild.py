@@ -1,4 +1,4 @@
-"""Covering the live points afresh: to change eps."""
+"""Covering the live points afresh, when eps changes."""
 
 import numpy as np
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from eddyline.cluster.dbscan.clusters import cluster_of, give_label, new_cluster
 from eddyline.cluster.dbscan.cover import NONE, Cover, Record, Records, Scratch
-from eddyline.cluster.dbscan.index import ALL, balls_near
+from eddyline.cluster.dbscan.index import balls_near
 from eddyline.cluster.dbscan.link import candidates, linked
 from eddyline.kernels.arrays import Ints
 from eddyline.kernels.jit import jit, step
@@ -74,7 +74,7 @@ def _start_fronts(cover: Cover, scratch: Scratch, search: _Search, damaged: Ints
         ball = cover.balls[damaged[visit]]
         pivot, radius = (ball.centre, ball.radius) if ball.lost == NONE else (ball.lost, 0.0)
         reach = cover.header[0].outer + radius
-        for found in range(balls_near(cover, scratch, cover.rows[pivot], reach, ALL)):
+        for found in range(balls_near(cover, scratch, cover.rows[pivot], reach)):
             other = scratch.near[found].ball
             if (
                 cover.balls[other].core_points or _visited(cover, search, other) != NONE
