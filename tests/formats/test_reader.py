@@ -196,3 +196,10 @@ def test_a_column_may_change_its_spelling_late_in_a_long_log(read):
     flows, ledger = read(HEADER.replace("\n", ",id.resp_p\n") + records, chunk_size=100_000)
     assert flows["dst_port"].to_list() == [None if port == "-" else 80 for port in ports[:-1]]
     assert [rejection.line for rejection in ledger.rejections] == [len(ports) + 1]
+
+
+@pytest.mark.parametrize(("width", "lines"), [(100, 10), (500, 4)])
+def test_chunks_end_on_lines_and_are_larger_for_long_ones(width, lines):
+    line = b"x" * (width - 1) + b"\n"
+    chunks = list(streams.chunks(streams.Tap(io.BytesIO(line * 20).read), 1000, live=False))
+    assert list(filter(None, chunks)) == [line * lines] * (20 // lines)

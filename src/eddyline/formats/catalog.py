@@ -35,7 +35,7 @@ class Format:
 
     name: str
     fields: Mapping[str, str]
-    derive: Callable[[pl.LazyFrame], pl.LazyFrame]
+    derive: Callable[[pl.LazyFrame], pl.LazyFrame] | None = None
     marks: tuple[str, ...] = ("ts src_ip dst_ip",)  # any one of these sets of fields identifies it
     not_flow: pl.Expr = field(default_factory=lambda: pl.lit(False))
     kinds: dict[str, Kind] = field(default_factory=dict)  # where they are not the usual ones
@@ -87,7 +87,6 @@ ZEEK = Format(
         src_ip=id.orig_h src_port=id.orig_p src_packets=orig_pkts src_bytes=orig_ip_bytes|orig_bytes
         dst_ip=id.resp_h dst_port=id.resp_p dst_packets=resp_pkts dst_bytes=resp_ip_bytes|resp_bytes
         """),
-    derive.zeek,
     marks=("ts src_ip dst_ip state", "ts src_ip dst_ip src_bytes"),
 )
 ZEEK_JSON = replace(

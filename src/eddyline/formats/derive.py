@@ -1,4 +1,7 @@
-"""For each tool, the step from the fields that it reports to those of the flow record."""
+"""For each tool, the step from the fields that it reports to those of the flow record.
+
+Chunks already run side by side, so `_seq` spares each step a hand-over to other threads.
+"""
 
 import polars as pl
 from polars import col
@@ -22,23 +25,19 @@ def _believable_times(flows: pl.LazyFrame) -> pl.LazyFrame:
     """For a start, some exporters send 0, their uptime or a wrapped counter."""
     ts, received = col("ts"), col("received")
     wrong = (received > _YEAR_2000) & ((ts < _YEAR_2000) | (ts > received + _DAY))
-    return flows.with_columns(
+    return flows.with_columns_seq(
         ts=pl.when(wrong).then(received).otherwise(ts),
         end=pl.when(wrong).then(None).otherwise("end"),
     )
 
 
-def zeek(flows: pl.LazyFrame) -> pl.LazyFrame:
-    return flows
-
-
 def firewall(flows: pl.LazyFrame) -> pl.LazyFrame:
     blocked = col("state").str.contains(_BLOCKED)
-    return flows.with_columns(state=pl.when(blocked).then(pl.lit("REJ")).otherwise("state"))
+    return flows.with_columns_seq(state=pl.when(blocked).then(pl.lit("REJ")).otherwise("state"))
 
 
 def suricata(flows: pl.LazyFrame) -> pl.LazyFrame:
-    return flows.with_columns(
+    return flows.with_columns_seq(
         **_icmp_ports,
         service=_service,
         state=sides.state(sides.tcp_state(col("flags"), col("dst_flags"))),
@@ -62,9 +61,11 @@ def argus(flows: pl.LazyFrame) -> pl.LazyFrame:
     # Where the split is not reported, src takes the total and dst is null.
     for unit in "bytes", "packets":
         total, src, dst = col(unit), col(f"src_{unit}"), col(f"dst_{unit}")
-        flows = flows.with_columns(pl.coalesce(src, total - dst, total), dst.fill_null(total - src))
+        flows = flows.with_columns_seq(
+            pl.coalesce(src, total - dst, total), dst.fill_null(total - src)
+        )
     ports = col("src_port", "dst_port")
-    flows = flows.with_columns(
+    flows = flows.with_columns_seq(
         pl.when(ports < 65536).then(ports).cast(pl.Int32),
         dst_packets=col("dst_packets").fill_null(pl.when(col("dst_bytes") == 0).then(0)),
         icmp_type=col("src_port") % 256,  # 0x0103 is type 3, code 1
@@ -74,14 +75,14 @@ def argus(flows: pl.LazyFrame) -> pl.LazyFrame:
     refused = (col("state") == "RSTO") & (col("packets") == 2) & ~guessed
     tcp = pl.when(refused).then(pl.lit("REJ")).otherwise(col("state").fill_null("OTH"))
     unsure = guessed & ~is_icmp & col("dst_bytes").is_not_null()
-    flows = flows.with_columns(**_icmp_ports, state=sides.state(tcp))
+    flows = flows.with_columns_seq(**_icmp_ports, state=sides.state(tcp))
     return sides.turn(flows, pl.when(unsure).then(sides.ports_say_reply()))
 
 
 def nfdump(flows: pl.LazyFrame) -> pl.LazyFrame:
     packed = col("icmp_code").is_null()
     two_way = col("dst_packets") > 0  # a side that was not exported prints as 0
-    flows = _believable_times(flows).with_columns(
+    flows = _believable_times(flows).with_columns_seq(
         pl.when(two_way).then(col("dst_bytes", "dst_packets")),
         icmp_type=pl.coalesce(
             "icmp_type", pl.when(packed).then(col("dst_port") // 256), "dst_port"
@@ -90,15 +91,15 @@ def nfdump(flows: pl.LazyFrame) -> pl.LazyFrame:
     )
     # Merged flags say nothing of who sent which, so one packet each way is no lone answer.
     refused = two_way & is_tcp & (col("flags") == flag_bits("SRA")) & (col("dst_packets") == 1)
-    flows = flows.with_columns(**_icmp_ports, refused=refused & (col("src_packets") == 1))
-    return sides.orient(flows).with_columns(
+    flows = flows.with_columns_seq(**_icmp_ports, refused=refused & (col("src_packets") == 1))
+    return sides.orient(flows).with_columns_seq(
         state=pl.when("refused").then(pl.lit("REJ")).otherwise("state")
     )
 
 
 def goflow2(flows: pl.LazyFrame) -> pl.LazyFrame:
     packed = (col("icmp_type").fill_null(0) == 0) & (col("dst_port") > 0)  # as NetFlow v5 does
-    flows = _believable_times(flows).with_columns(
+    flows = _believable_times(flows).with_columns_seq(
         icmp_type=pl.when(packed).then(col("dst_port") // 256).otherwise("icmp_type"),
         icmp_code=pl.when(packed).then(col("dst_port") % 256).otherwise("icmp_code"),
     )
@@ -107,7 +108,7 @@ def goflow2(flows: pl.LazyFrame) -> pl.LazyFrame:
     scaled = (counts.cast(pl.Int128) * rate).clip(0, 2**63 - 1)
     # A SYN alone in a sample says nothing of the packets that were not sampled.
     state = pl.when((rate == 1) | (col("state") != "S0")).then("state")
-    return sides.orient(flows.with_columns(**_icmp_ports)).with_columns(scaled, state=state)
+    return sides.orient(flows.with_columns_seq(**_icmp_ports)).with_columns_seq(scaled, state=state)
 
 
 def aws_vpc(flows: pl.LazyFrame) -> pl.LazyFrame:
@@ -118,7 +119,7 @@ def aws_vpc(flows: pl.LazyFrame) -> pl.LazyFrame:
         .then(flags & ACK > 0)
         .otherwise(~blocked.fill_null(False) & ~is_icmp & sides.flagless_reply())
     )
-    return sides.turn(flows, reply).with_columns(state=pl.when(blocked).then(pl.lit("REJ")))
+    return sides.turn(flows, reply).with_columns_seq(state=pl.when(blocked).then(pl.lit("REJ")))
 
 
 def cicflowmeter(flows: pl.LazyFrame) -> pl.LazyFrame:
@@ -129,7 +130,7 @@ def cicflowmeter(flows: pl.LazyFrame) -> pl.LazyFrame:
         .when(opened, col("resets") > 0, col("src_packets") == 1, col("dst_packets") == 1)
         .then(pl.lit("REJ"))
     )
-    return flows.with_columns(
+    return flows.with_columns_seq(
         duration=(col("duration") / 1e6).round(6),
         proto=col("proto").replace("0", None),
         state=sides.state(tcp),
@@ -138,7 +139,7 @@ def cicflowmeter(flows: pl.LazyFrame) -> pl.LazyFrame:
 
 def nfstream(flows: pl.LazyFrame) -> pl.LazyFrame:
     # The first packet captured may be a reply, in a connection that was already open.
-    flows = flows.with_columns(
+    flows = flows.with_columns_seq(
         service=pl.when(~is_icmp).then(_service),
         state=sides.state(sides.tcp_state(col("flags"), col("dst_flags"))),
     )

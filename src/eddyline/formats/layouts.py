@@ -94,6 +94,8 @@ class FlowLayout:
         return self.format.trailer
 
     def read(self, cells: pl.DataFrame, lines: pl.Series) -> Parsed:
+        if derive := self.format.derive:
+            cells = cells.rechunk()  # a copy, which pays when there are many steps to take
         kinds = [(name, self.format.kind(field)) for field, name in self._wanted]
         found, bad = read_cells(cells, kinds, values.UNSET)
         fields: dict[str, pl.Series] = {}
@@ -108,13 +110,15 @@ class FlowLayout:
                 bad.append(pl.select(row=rows, reason=pl.lit(f"no {self.sources[field][0]}")))
 
         absent = (blank for field, blank in _BLANKS.items() if field not in fields)
-        reported = pl.DataFrame(fields).lazy().with_columns(absent)
-        reported = reported.with_columns(skip=self.format.not_flow.fill_null(False), **PROTOCOLS)
+        reported = pl.DataFrame(fields).lazy().with_columns_seq(absent)
+        reported = reported.with_columns_seq(
+            skip=self.format.not_flow.fill_null(False), **PROTOCOLS
+        )
         flows = (
-            self.format.derive(reported)
-            .with_columns(_DURATION)
-            .with_columns(_FORWARDS)
-            .select("skip", *_FLOW)
+            (derive(reported) if derive else reported)
+            .with_columns_seq(_DURATION)
+            .with_columns_seq(_FORWARDS)
+            .select_seq("skip", *_FLOW)
             .collect(engine="in-memory", optimizations=pl.QueryOptFlags.none())
         )
         skip = flows.drop_in_place("skip")

@@ -124,7 +124,7 @@ def _swapped() -> dict[str, pl.Expr]:
 
 def turn(flows: pl.LazyFrame, reply: pl.Expr) -> pl.LazyFrame:
     """Swap the sides of replies, and mark them in a column `reply`."""
-    return flows.with_columns(reply=reply.fill_null(False)).with_columns(**_swapped())
+    return flows.with_columns_seq(reply=reply.fill_null(False)).with_columns_seq(**_swapped())
 
 
 def orient(flows: pl.LazyFrame) -> pl.LazyFrame:
@@ -135,6 +135,6 @@ def orient(flows: pl.LazyFrame) -> pl.LazyFrame:
     size, packets = col("src_bytes"), col("src_packets")
     not_only_syns = (col("flags") == SYN) & ((size % packets != 0) | (size > _MAX_SYN * packets))
     tcp = pl.when(not_only_syns).then(None).otherwise(tcp)
-    return turn(flows, is_reply()).with_columns(
+    return turn(flows, is_reply()).with_columns_seq(
         state=pl.when(is_tcp).then(tcp).when(is_udp).then(udp).otherwise(pl.lit("OTH"))
     )

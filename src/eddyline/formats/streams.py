@@ -19,7 +19,7 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED
 
 from eddyline.errors import InputError
-from eddyline.formats.lines import whole_lines
+from eddyline.formats.lines import count_lines, whole_lines
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -43,6 +43,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"BZh": bz2.open,
 }
 _BLOCK = 1 << 20
+_LONG_LINE = 200  # bytes
 _LULL = 0.02  # seconds of silence on a pipe after which what has arrived is passed on
 _MAX_DELAY = 0.25
 
@@ -123,14 +124,15 @@ def as_utf8(stream: Tap) -> Tap:
 
 
 def chunks(stream: Tap, size: int, live: bool) -> Generator[bytes, None, None]:
-    """About `size` bytes at a time; from a `live` pipe, less rather than later."""
+    """About `size` bytes at a time; from a `live` pipe, less rather than later. Long lines come in
+    chunks of twice the size, so that enough of them share what each chunk costs."""
     read = partial(stream.read, min(size, _BLOCK))
     parts: list[bytes] = []
     total = 0
     try:
         for block in _with_pauses(read) if live else iter(read, b""):
             total += len(block)
-            if block and total < size:
+            if block and (total < size or (total < 2 * size and _has_long_lines(block))):
                 parts.append(block)
                 continue
             whole, rest = whole_lines(block)  # ending on a line saves the parser two copies
@@ -141,6 +143,10 @@ def chunks(stream: Tap, size: int, live: bool) -> Generator[bytes, None, None]:
         yield b"".join(parts)
         raise
     yield b"".join(parts)
+
+
+def _has_long_lines(block: bytes) -> bool:
+    return len(sample := block[: 1 << 14]) > _LONG_LINE * count_lines(sample)
 
 
 def _with_pauses(read: Callable[[], bytes]) -> Iterator[bytes]:
