@@ -20,6 +20,19 @@ from sample import constants
 def middle():
     return constants.ANSWER
 """
+TYPED = """
+from collections import namedtuple
+from eddyline.kernels.jit import jit
+
+Pair = namedtuple("Pair", "first second")
+
+@jit
+def first(pair):
+    return pair.first
+
+kernel = lambda: first(Pair(1, 2.0))
+kernel.stats = first.stats
+"""
 
 
 @pytest.fixture
@@ -51,3 +64,9 @@ def test_runs_without_a_writable_cache_folder(package):
     blocked.write_text("a file where the folder would go")
     homeless = {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked)}
     assert answer_and_cache_hits(package, **homeless) == ["1", "0"]
+
+
+def test_a_cache_that_names_a_class_which_has_gone_is_only_stale(package):
+    for name in "Before", "After":
+        (package / "kernel.py").write_text(TYPED.replace("Pair", name))
+        assert answer_and_cache_hits(package) == ["1", "0"]

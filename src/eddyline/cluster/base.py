@@ -1,6 +1,8 @@
 """What every clusterer shares: input checks, the scikit-learn protocol, saving and loading."""
 
-from collections.abc import Iterator
+import functools
+import inspect
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -66,10 +68,8 @@ class Clusterer(ClusterMixin, BaseEstimator, Archivable):
             raise
 
     def _forget(self) -> None:
-        settings = self.get_params(deep=False)
-        for name in list(vars(self)):
-            if name not in settings and name not in _SCIKIT_LEARNS_OWN:
-                delattr(self, name)
+        for name in vars(self).keys() - _kept_by(type(self).__init__):
+            delattr(self, name)
 
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
@@ -84,6 +84,7 @@ class Clusterer(ClusterMixin, BaseEstimator, Archivable):
     def _points(self, X: Any, fewest: int = 1) -> Floats:
         # scikit-learn's checks cost more than a small batch's work, so a plain array skips them.
         if self._is_plain(X) and in_range(points := _laid_out(X)):
+            self.n_features_in_ = points.shape[1]
             return points
         points = _laid_out(
             check_array(X, dtype=np.float64, ensure_min_samples=fewest, estimator=self)
@@ -98,13 +99,18 @@ class Clusterer(ClusterMixin, BaseEstimator, Archivable):
         return (
             type(X) is np.ndarray
             and X.dtype == np.float64
-            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
-            and len(X) > 0
+            and X.ndim == 2
+            and X.size > 0
+            and X.shape[1] == getattr(self, "n_features_in_", X.shape[1])
             and not hasattr(self, "feature_names_in_")
         )
 
 
-_SCIKIT_LEARNS_OWN = {"_metadata_request", "_parent_callback_ctx", "_skl_callbacks"}
+@functools.cache
+def _kept_by(initialiser: Callable[..., None]) -> set[str]:
+    """The attributes that are not learnt: the parameters, and scikit-learn's own."""
+    parameters = inspect.signature(initialiser).parameters
+    return {*parameters, "_metadata_request", "_parent_callback_ctx", "_skl_callbacks"}
 
 
 def as_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:

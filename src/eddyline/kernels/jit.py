@@ -15,12 +15,13 @@ from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
+_OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}  # no kernel is called from C
 _IMPORT = re.compile(r"^from (\w[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def jit(function: _Function) -> _Function:
     """Compile a kernel that Python calls: lazily, once per machine, and free of the GIL."""
-    kernel: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    kernel: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no writable cache folder: compile in each process
         kernel._cache = _ImportAwareCache(function)
     return cast(_Function, kernel)
@@ -30,7 +31,7 @@ def step(function: _Function) -> _Function:
     """Compile a step of a kernel. It may not allocate or return an array; in exchange it counts
     no references, so handing it a named tuple of arrays costs nothing."""
     register: Any = register_jitable
-    return cast(_Function, register(_nrt=False, error_model="numpy", forceinline=True)(function))
+    return cast(_Function, register(_nrt=False, forceinline=True, **_OPTIONS)(function))
 
 
 class _ImportAwareCache(FunctionCache):
@@ -40,7 +41,8 @@ class _ImportAwareCache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)  # type: ignore[no-untyped-call]
         stamp = _fingerprint(function.__module__, Path(function.__code__.co_filename))
-        self._cache_file._source_stamp = stamp
+        # The version is compared before the index is unpickled, whose classes may have gone.
+        self._cache_file._version += f" {stamp}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba's own first imports all that a compilation would need, which slows each start."""

@@ -15,7 +15,7 @@ import numpy as np
 
 from eddyline.archive import storable
 from eddyline.cluster.cdbdstream.groups import Groups, Pair
-from eddyline.cluster.micro.index import NONE
+from eddyline.cluster.micro import NONE
 from eddyline.kernels.arrays import Floats, Ints, Mask
 
 Point = tuple[float, ...]

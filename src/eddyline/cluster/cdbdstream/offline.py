@@ -7,10 +7,11 @@ import numpy as np
 
 from eddyline.archive import storable
 from eddyline.cluster.base import NOISE
+from eddyline.cluster.cdbdstream.index import Index, build_index, nearest
 from eddyline.cluster.cdbdstream.pool import Pool
 from eddyline.cluster.cdbdstream.rules import Rules
-from eddyline.cluster.micro.index import NONE, Index, build_index, nearest
-from eddyline.cluster.micro.tournament import Tournament, build_tournament, rekey, winner
+from eddyline.cluster.cdbdstream.tournament import Tournament, build_tournament, rekey, winner
+from eddyline.cluster.micro import NONE
 from eddyline.kernels.arrays import Floats, Ints, Mask
 from eddyline.kernels.jit import jit, step
 

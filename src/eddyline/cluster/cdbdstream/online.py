@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eddyline.cluster.cdbdstream import index
+from eddyline.cluster.cdbdstream.index import Index
 from eddyline.cluster.cdbdstream.pool import Pool
 from eddyline.cluster.cdbdstream.rules import Rules
-from eddyline.cluster.micro import index
-from eddyline.cluster.micro.index import NONE, Index
+from eddyline.cluster.cdbdstream.tournament import Tournament, build_tournament, rekey, winner
+from eddyline.cluster.micro import NONE
 from eddyline.cluster.micro.moments import joint_variance, place, pull
-from eddyline.cluster.micro.tournament import Tournament, build_tournament, rekey, winner
 from eddyline.kernels.arrays import Floats, Ints, Mask
 from eddyline.kernels.distance import squared_distance
 from eddyline.kernels.jit import jit, step

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eddyline.archive import storable
-from eddyline.cluster.micro.index import NONE
+from eddyline.cluster.micro import NONE
 from eddyline.kernels.arrays import Floats, Ints, Mask
 
 

@@ -17,8 +17,7 @@ from eddyline.cluster.cdbdstream.pool import Pool, empty_pool, enlarged, living
 from eddyline.cluster.cdbdstream.rules import Rules
 from eddyline.cluster.cdbdstream.start import first_pool
 from eddyline.cluster.fading import Clock
-from eddyline.cluster.micro import pyramid
-from eddyline.cluster.micro.index import NONE
+from eddyline.cluster.micro import NONE, pyramid
 from eddyline.cluster.scale import neighbourhood_radius
 from eddyline.kernels.arrays import Floats
 

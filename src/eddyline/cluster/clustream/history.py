@@ -10,8 +10,7 @@ import numpy as np
 
 from eddyline.archive import storable
 from eddyline.cluster.clustream.online import Pool
-from eddyline.cluster.micro import pyramid
-from eddyline.cluster.micro.index import NONE
+from eddyline.cluster.micro import NONE, pyramid
 from eddyline.kernels.arrays import Floats, Ints
 
 _ROUNDING = 1e-9  # of a weight; a smaller remainder is no record

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eddyline.archive import storable
-from eddyline.cluster.micro.index import NONE
+from eddyline.cluster.micro import NONE
 from eddyline.cluster.micro.moments import joint_variance, place, pull
 from eddyline.kernels.arrays import Floats, Ints
 from eddyline.kernels.distance import to_block, to_blocks
@@ -52,9 +52,7 @@ def empty_pool(slots: int, features: int) -> Pool:
 
 
 def finder_for(pool: Pool) -> Finder:
-    unaligned = to_blocks(np.where(pool.weights[:, None] > 0, pool.centres, np.inf))
-    blocks = aligned(unaligned.shape)
-    blocks[:] = unaligned
+    blocks = to_blocks(np.where(pool.weights[:, None] > 0, pool.centres, np.inf))
     return Finder(blocks, aligned(pool.gaps.shape))
 
 

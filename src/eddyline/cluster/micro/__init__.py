@@ -1,1 +1,3 @@
-"""What the clusterers built on micro-clusters share: arithmetic, search and snapshots."""
+"""What the clusterers built on micro-clusters share: arithmetic and snapshots."""
+
+NONE = -1  # in place of a micro-cluster

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numba import njit
 
-from eddyline.cluster.micro import index
-from eddyline.cluster.micro.index import NONE
+from eddyline.cluster.cdbdstream import index
+from eddyline.cluster.micro import NONE
 
 nearest, move, leave = njit(index.nearest), njit(index.move), njit(index.leave)
 

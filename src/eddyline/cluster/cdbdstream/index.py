@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eddyline.cluster.micro import NONE
 from eddyline.kernels.arrays import Floats, Ints, Mask
 from eddyline.kernels.distance import to_block, to_boxes
 from eddyline.kernels.jit import jit, step
 from eddyline.kernels.lanes import WIDTH, Lanes, aligned, at_most, first_lane, lane, spread
 from eddyline.kernels.neighbours import arrange
 
-NONE = -1
 _PACKED = 13  # centres in a freshly packed leaf; its other lanes await newcomers
 _FULL = (1 << WIDTH) - 1
 _ENTRY_WEAR = 64  # an entry loosens the boxes about as much as this many moves
