@@ -173,3 +173,28 @@ def test_a_port_is_not_taken_for_a_counter_because_a_scan_went_through_in_order(
 def test_a_column_named_clock_is_a_feature():
     table = pl.DataFrame(np.random.default_rng(0).random((200, 2)), ["clock", "load"])
     assert Detector().fit(table).features == ["clock", "load"]
+
+
+def test_columns_may_be_numbered_from_one_as_in_a_file_with_no_header():
+    values = ordinary(400).drop("service").to_numpy()
+    names = [f"column_{place + 1}" for place in range(values.shape[1])]
+    numbered = pl.DataFrame(values, names, orient="row")
+    assert_frame_equal(Detector(warmup=300).process(numbered), Detector(warmup=300).process(values))
+
+
+def test_a_name_that_polars_takes_for_a_pattern_is_refused_unless_ignored():
+    records = ordinary(400).with_columns(pl.Series("^a$", np.ones(400)))
+    with pytest.raises(InputError, match="rename or ignore"):
+        Detector().process(records)
+    assert_frame_equal(run(records, detector=Detector(ignore="^a$"))[1], run(ordinary(400))[1])
+
+
+def test_a_tables_text_may_have_the_name_of_a_sign_that_bars_trust():
+    named, plain = ordinary(600).select(dead_ends="service"), ordinary(600).select("service")
+    assert_frame_equal(Detector(warmup=300).process(named), Detector(warmup=300).process(plain))
+
+
+@pytest.mark.parametrize("name", ["dst_port", "proto"])
+def test_a_flows_field_of_lists_counts_as_absent(name):
+    flows = office()[1][:400]
+    assert_frame_equal(run(flows.with_columns(pl.concat_list(name)))[1], run(flows.drop(name))[1])

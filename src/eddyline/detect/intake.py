@@ -45,6 +45,9 @@ class Intake:
                 f"the detector needs 1 to {MOST_COLUMNS:,} columns that are neither labels nor "
                 f"identifiers, and found {len(self.features):,} in {_listed(frame.columns)}"
             )
+        for name in self._kinds:
+            if name.startswith("^") and name.endswith("$"):  # Polars takes it for a pattern
+                raise InputError(f"rename or ignore the column {name!r}: no name may be like ^...$")
         self._width = frame.width
 
     @property
@@ -66,7 +69,7 @@ class Intake:
         """Refuse the frame and change nothing, or return a function to be called on its parts in
         order, which gives their features, `WHO` for flows, and the clock."""
         given = {column.name: column for column in frame.get_columns()}
-        if f"column_{self._width}" in given:
+        if frame.width > self._width and f"column_{self._width}" in given:
             raise InputError(f"the array has {frame.width} columns; earlier ones had {self._width}")
         if missing := [name for name in self._kinds if name not in given]:
             raise InputError(f"the column {missing[0]!r} is missing; earlier records had it")
@@ -102,7 +105,7 @@ def as_frame(table: Table) -> pl.DataFrame:
             table = table.tolist() if table.dtype == object else np.asarray(table)
         rows = isinstance(table, np.ndarray | list)
         return pl.DataFrame(table, orient="row" if rows else None, infer_schema_length=None)
-    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
         raise InputError(f"the records are not a table: {error}") from error
 
 
@@ -153,9 +156,8 @@ def _flow_column(frame: pl.DataFrame, name: str) -> pl.Series:
     try:
         return _seconds(frame[name]) if name == "ts" else frame[name].cast(FLOW_SCHEMA[name])
     except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"the column {name!r} cannot be read as {FLOW_SCHEMA[name]}; parse dates first"
-        ) from error
+        wanted = "times; parse dates first" if name == "ts" else "text"
+        raise InputError(f"the column {name!r} cannot be read as {wanted}") from error
 
 
 def _seconds(times: pl.Series) -> pl.Series:

@@ -82,7 +82,8 @@ class Model(Archivable):
             encoded = self.encoder.read(records)
         judged = self._judge(records, encoded, self.volume.count, self.threshold.follow)
         points, alerts, (ids, slots, _, _) = encoded.points, judged.alerts, judged.surplus
-        eligible, sources = alerts & may_be_trusted(records), np.full(len(records), -1)
+        eligible = alerts & may_be_trusted(records) if self.flows else alerts.copy()
+        sources = np.full(len(records), -1)
         if self._verdicts and eligible.any():
             eligible[eligible] = ~self._constraints.condemned(
                 records.filter(eligible), points[eligible]

@@ -1,5 +1,6 @@
 """Flow records as the arrays that the kernel reads."""
 
+import contextlib
 import functools
 from typing import NamedTuple
 
@@ -59,11 +60,13 @@ def numbers_of(frame: pl.DataFrame, name: str) -> Floats:
 
 
 def _column(frame: pl.DataFrame, name: str) -> pl.Series:
+    """What is absent, or cannot be read as the field's type, is null."""
     dtype = FLOW_SCHEMA[name]
-    if name not in frame:
-        return pl.Series(name, dtype=dtype).extend_constant(None, frame.height)
-    column = frame.get_column(name)
-    return column if column.dtype == dtype else column.cast(dtype, strict=False)
+    if name in frame:
+        column = frame.get_column(name)
+        with contextlib.suppress(pl.exceptions.PolarsError):
+            return column if column.dtype == dtype else column.cast(dtype, strict=False)
+    return pl.Series(name, dtype=dtype).extend_constant(None, frame.height)
 
 
 @functools.cache
