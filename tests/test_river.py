@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import polars as pl
 import pytest
@@ -153,3 +155,30 @@ def test_a_detector_refuses_a_bad_record_at_once_and_loses_no_other(bad):
     with pytest.raises(InputError):
         model.learn_one(bad)
     assert model.model.held == 5
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"), [("text", "\udc80"), (Decimal(1), Decimal("1e-50")), (1, 2**200)]
+)
+def test_a_bad_value_of_a_familiar_type_loses_no_other_record(good, bad):
+    model = to_river(Detector())
+    for _ in range(5):
+        model.learn_one({"a": good})
+    with pytest.raises(InputError):
+        model.learn_one({"a": bad})
+    assert model.model.held == 5
+
+
+def test_waiting_records_change_no_answer_under_a_verdict():
+    plain = Detector().fit([{"size": size % 50 + 100.0} for size in range(500)])
+    probes = [{"size": size} for size in np.geomspace(150, 5000, 200).tolist()]
+    plain.process(probes)
+    for incident in plain.incidents():
+        plain.feedback(incident.id, "benign")
+    model, before = to_river(plain), plain.score(probes)
+    flood = [{"size": 1e9}] * 800
+    for x in flood:
+        model.learn_one(x)
+    plain.process(flood)
+    assert (plain.score(probes) != before).any()
+    assert_array_equal([model.score_one(x) for x in probes], plain.score(probes))

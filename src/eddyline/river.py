@@ -21,6 +21,7 @@ with needing("river"):
 Row = dict[Any, Any]
 
 _MOST_WAITING = EPOCH_RECORDS // 16  # so that the record which begins an epoch never waits
+_PLAIN = str, int, float, type(None), np.number, np.bool_  # the types whose values may wait
 
 
 def to_river(
@@ -165,24 +166,31 @@ class RiverDetector(_Adapter, base.AnomalyDetector):
             self._rows.append(x.copy())
         else:  # alone, since a bad record would take the rest of its batch with it
             self.model.process([x])
-            self._form = form
+            self._form = form if all(issubclass(kind, _PLAIN) for kind in form[1]) else None
 
     def predict_one(self, x: Row) -> bool:
-        """Whether the record would alert."""
+        """Whether the record's score is over the threshold."""
         return bool(self.model.threshold < self.score_one(x))
 
     def score_one(self, x: Row) -> float:
         """The record's score, or 0 until warm-up ends."""
         if not (learnt := self._model.model):
             return 0.0
-        # Within an epoch, only a flow's score depends on the records before it.
-        return float((self.model if learnt.flows else self._model).score([x])[0])
+        # Within an epoch, earlier records reach a score only through a flow's context, and through
+        # the threshold, above which a verdict excuses it.
+        depends = learnt.flows or self._model.verdicts
+        return float((self.model if depends else self._model).score([x])[0])
 
 
 def _is_sound(x: Row) -> bool:
     """Whether a record is certain to be accepted, if one of the same form was."""
-    numbers = [value for value in x.values() if type(value) is not str and value is not None]
+    numbers = []
     try:
+        for value in x.values():
+            if type(value) is str:
+                value.encode()  # fails on the surrogates that stand for undecodable bytes
+            elif value is not None:
+                numbers.append(value)
         return math.hypot(*numbers) < 2**63 and not isinstance(x.get("ts"), str)
-    except (TypeError, OverflowError):
+    except (TypeError, OverflowError, UnicodeError):
         return False
