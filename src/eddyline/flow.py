@@ -3,7 +3,9 @@
 import re
 from functools import lru_cache
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 # `src` began the connection and `dst` answered. What a format does not report is null.
 FLOW_SCHEMA = pl.Schema(
@@ -35,6 +37,11 @@ _IDENTIFIER = re.compile(
     r"|ipv[46](src|dst)addr|id(orig|resp)h|(src|source|s)port|l4srcport|idorigp"
     r"|ts|time|date|datetime|timestamp|(start|end|s|l)time|time(start|end)|(first|last)seen"
 )
+
+
+def ticks_a_second(times: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Epoch times may be seconds, or milli-, micro- or nanoseconds. After 1973 the size tells."""
+    return np.select([times < 1e11, times < 1e14, times < 1e17], [1, 1e3, 1e6], 1e9)
 
 
 @lru_cache(4096)  # a header is tried against each format

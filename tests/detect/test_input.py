@@ -198,3 +198,10 @@ def test_a_tables_text_may_have_the_name_of_a_sign_that_bars_trust():
 def test_a_flows_field_of_lists_counts_as_absent(name):
     flows = office()[1][:400]
     assert_frame_equal(run(flows.with_columns(pl.concat_list(name)))[1], run(flows.drop(name))[1])
+
+
+@pytest.mark.parametrize("ticks", [10**3, 10**6, 10**9])
+def test_the_unit_of_epoch_times_changes_no_incident(ticks):
+    flows = office(hosts=5)[1].with_columns(pl.col("ts").cast(pl.Int64))
+    plain, scaled = (run(flows.with_columns(pl.col("ts") * unit))[0] for unit in (1, ticks))
+    assert scaled.incidents() == plain.incidents() != []

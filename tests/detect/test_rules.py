@@ -89,6 +89,23 @@ def test_batch_size_does_not_matter(stream, batch):
     assert_same(run(records, batch), whole)
 
 
+def test_nor_does_reading_ahead(stream):
+    records, *whole = stream
+    ahead = Detector()
+    found = pl.concat(ahead.process_all([records[:0], *records.iter_slices(3001)]))
+    assert_same((ahead, found), whole)
+
+
+def test_an_early_appraisal_is_dropped_when_the_profile_changes(monkeypatch):
+    monkeypatch.setattr("eddyline.detect.epochs.EPOCH_RECORDS", 256)
+    monkeypatch.setattr("eddyline.detect.probation.Probation.graduate", lambda self: self.pending())
+    records, _ = mixed(ordinary(2000), alike(20))
+    ahead, stepwise = (Detector().fit(ordinary(500, seed=1)) for _ in range(2))
+    found = pl.concat(ahead.process_all([records]))
+    assert len(ahead.model.profile.newcomers[0])
+    assert_same((ahead, found), run(records, 64, stepwise))
+
+
 def test_nor_do_batches_of_one(stream):
     records, whole, scores = stream
     onset = max(whole.incidents()[0].first_row, 5100)

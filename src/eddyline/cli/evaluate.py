@@ -39,7 +39,6 @@ def evaluate(
     from eddyline.cli import detection, terminal
     from eddyline.cli.compiling import compiling_on_two_cores
     from eddyline.formats import FlowReader
-    from eddyline.run.batch import scores_of
     from eddyline.run.config import load_config
 
     chosen = load_config(config)
@@ -60,7 +59,7 @@ def evaluate(
         detector = detection.prepared(
             chosen, known, warmup=warmup, ignore=hidden, home_net=home_net
         )
-        scores = pl.concat(detection.summarised(scores_of(labelled(), detector), reader, detector))
+        scores = pl.concat(detection.summarised(detector.process_all(labelled()), reader, detector))
     labels = pl.concat(truth)
     result = metrics.evaluate(
         scores["score"], scores["alert"], labels[label], normal=normal, kinds=labels[kind or label]

@@ -20,7 +20,6 @@ from eddyline.detect.incidents.words import counted
 from eddyline.errors import InputError
 from eddyline.formats import FlowReader, TableWriter
 from eddyline.formats.writer import require_writable
-from eddyline.run.batch import scores_of
 from eddyline.run.config import Config, load_config
 from eddyline.run.inputs import is_topic, open_source
 from eddyline.run.loop import Loop
@@ -71,7 +70,7 @@ def _pass(job: Job, config: Config, stack: ExitStack) -> Found:
         require_writable(job.incidents, reader.files)
     detector = _new_detector(job, config)
     frames = terminal.with_progress(reader, lambda: detection.status(detector))
-    for batch in detection.summarised(scores_of(frames, detector), reader, detector):
+    for batch in detection.summarised(detector.process_all(frames), reader, detector):
         if writer:
             writer.write(batch)
     return Found(detector.incidents(), set(), {})

@@ -14,7 +14,7 @@ from eddyline.archive import Archivable, storable
 from eddyline.detect import baseline
 from eddyline.detect.baseline import Baseline
 from eddyline.detect.context import CLOCK
-from eddyline.detect.epochs import Stretch, parts, stretches
+from eddyline.detect.epochs import EPOCH_RECORDS, Part, Stretch, parts, stretches
 from eddyline.detect.feedback.verdict import Kind, Verdict, dismissed_by
 from eddyline.detect.incidents.alerts import Alerts
 from eddyline.detect.incidents.case import Case
@@ -90,25 +90,14 @@ class Detector(Archivable):
         """Judge records, then learn from them. Returns the columns of `SCORES` for the records that
         can be judged now, in order. If any record is unusable, none is taken."""
         frame = as_frame(records)
-        if frame.is_empty():
-            return SCORES.to_frame()
-        intake = self._intake or Intake(frame, self.settings)
-        intake.require_ignored(frame)
-        take, self._intake = intake.check(frame), intake
-        first, scores = self.rows + self.held, []
-
-        def prepare(part: slice) -> list[Stretch]:
-            model = self.model
-            return stretches(take(part), first + part.start, model.encoder if model else None)
-
-        wanted = 0 if self.model else self.settings.warmup - self.held
-        for stretch in chain.from_iterable(one_ahead(prepare, parts(first, len(frame), wanted))):
-            if self.model:
-                scores.append(self._judge(stretch))
-            else:
-                self._held = appended(self._held, stretch.records)
-                scores += [self.finish()] if self.held == self.settings.warmup else []
+        scores = list(self._scores([frame], one_ahead if len(frame) > EPOCH_RECORDS else map))
         return pl.concat(scores or [SCORES.to_frame()], rechunk=True)
+
+    def process_all(self, batches: Iterable[Table]) -> Iterator[pl.DataFrame]:
+        """The scores of `process` on each batch and then of `finish`, in pieces. It is quicker
+        because it reads ahead, so a detector that it leaves midway is of no further use."""
+        yield from self._scores(map(as_frame, batches), one_ahead)
+        yield self.finish()
 
     def finish(self) -> pl.DataFrame:
         """End the warm-up early, and return the scores of the records that it held."""
@@ -213,15 +202,36 @@ class Detector(Archivable):
             self._evicted = dict(Counter(self._evicted) + Counter(self.model.evictions))
             self.model = None
 
+    def _scores(self, frames: Iterable[pl.DataFrame], each: Any) -> Iterator[pl.DataFrame]:
+        """`each` is `map`, or else prepares one part while the last is judged."""
+        prepared = each(lambda part: stretches(part, self.model), self._parts(frames))
+        for stretch in chain.from_iterable(prepared):
+            if self.model:
+                yield self._judge(stretch)
+            else:
+                self._held = appended(self._held, stretch.records)
+                if self.held == self.settings.warmup:
+                    yield self.finish()
+
+    def _parts(self, frames: Iterable[pl.DataFrame]) -> Iterator[Part]:
+        row, warm = self.rows + self.held, 0 if self.model else self.rows + self.settings.warmup
+        for frame in filter(len, frames):
+            intake = self._intake or Intake(frame, self.settings)
+            intake.require_ignored(frame)
+            take, self._intake = intake.check(frame), intake
+            for rows in parts(row, len(frame), max(warm - row, 0)):
+                yield Part(take, rows, row + rows.start)
+            row += len(frame)
+
     def _judge(self, stretch: Stretch) -> pl.DataFrame:
-        records = stretch.records
-        if stretch.epoch != self._epoch:
-            self._epoch = stretch.epoch
+        records, epoch, periods, appraisal = stretch
+        if epoch != self._epoch:
+            self._epoch = epoch
             self._refresh(float(records[CLOCK][0]))
         if self._settling:
             self._settling.add(records)
         assert self.model
-        return self._report(records, self.model.judge(stretch), warmup=False)
+        return self._report(records, self.model.judge(records, periods, appraisal), warmup=False)
 
     def _refresh(self, clock: float) -> None:
         if self._settling and self._settling.is_due(clock):

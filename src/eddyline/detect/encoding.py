@@ -26,7 +26,6 @@ _BLOCK = 64  # rows filled at a time, so that they stay in the cache
 class Encoded(NamedTuple):
     """Some records' features column by column, and their points."""
 
-    encoder: "Encoder"
     numbers: Floats  # (numbers, records) NaN where missing
     keys: Keys  # (categories, records) the fingerprint of each text
     points: Floats  # (records, axes)
@@ -61,7 +60,7 @@ class Encoder:
 
     def read(self, records: pl.DataFrame) -> Encoded:
         numbers, keys = self._fields(records)
-        return Encoded(self, numbers, keys, self._points(numbers, keys))
+        return Encoded(numbers, keys, self._points(numbers, keys))
 
     def box(self, ranges: Mapping[str, Sequence[float]]) -> tuple[Floats, Floats]:
         """Ranges of raw numbers as two corners, on the leading axes, which are the numbers'."""

@@ -1,6 +1,7 @@
 """What is normal changes only between epochs. They end at fixed points of the stream, never with
 a batch, which is what makes the output independent of batch size."""
 
+from collections.abc import Callable
 from itertools import pairwise, starmap
 from typing import NamedTuple
 
@@ -9,11 +10,19 @@ import polars as pl
 
 from eddyline.detect.context import CLOCK
 from eddyline.detect.context.clock import HOUR
-from eddyline.detect.encoding import Encoded, Encoder
+from eddyline.detect.model import Appraisal, Model
 from eddyline.kernels.arrays import Ints
 
 EPOCH_RECORDS, _EPOCH_SECONDS = 16_384, 4 * HOUR
 _PERIOD_RECORDS, _PERIOD_SECONDS = 1024, HOUR  # of probation, without and with a clock
+
+
+class Part(NamedTuple):
+    """Of a batch that has been checked, and not yet taken in."""
+
+    take: Callable[[slice], pl.DataFrame]
+    rows: slice  # of the batch
+    first_row: int  # in the stream
 
 
 class Stretch(NamedTuple):
@@ -22,7 +31,7 @@ class Stretch(NamedTuple):
     records: pl.DataFrame
     epoch: int
     periods: Ints  # (records,)
-    encoded: Encoded | None  # by the encoder of that moment, which may since have been replaced
+    appraisal: Appraisal | None  # by the profile of that moment, which may since have gone
 
 
 def parts(first_row: int, rows: int, warmup: int) -> list[slice]:
@@ -31,8 +40,9 @@ def parts(first_row: int, rows: int, warmup: int) -> list[slice]:
     return list(starmap(slice, pairwise(sorted({0, min(warmup, rows), *ends, rows}))))
 
 
-def stretches(part: pl.DataFrame, first_row: int, encoder: Encoder | None) -> list[Stretch]:
-    """One of the `parts`, cut where the clock ends an epoch."""
+def stretches(whole: Part, model: Model | None) -> list[Stretch]:
+    """Take a part in, and cut it again where the clock ends an epoch."""
+    part, first_row = whole.take(whole.rows), whole.first_row
     clock, rows = part.get_column(CLOCK).to_numpy(), np.arange(first_row, first_row + len(part))
     periods = rows // _PERIOD_RECORDS
     if clock[-1] > 0:
@@ -42,7 +52,7 @@ def stretches(part: pl.DataFrame, first_row: int, encoder: Encoder | None) -> li
         watch = int(clock[start] // _EPOCH_SECONDS)
         end = int(clock.searchsorted((watch + 1) * _EPOCH_SECONDS))
         records, epoch = part.slice(start, end - start), first_row // EPOCH_RECORDS + watch
-        encoded = encoder.read(records) if encoder else None
-        found.append(Stretch(records, epoch, periods[start:end], encoded))
+        appraisal = model.appraise(records) if model else None
+        found.append(Stretch(records, epoch, periods[start:end], appraisal))
         start = end
     return found

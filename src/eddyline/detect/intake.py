@@ -12,7 +12,7 @@ from eddyline.archive import storable
 from eddyline.detect.context import CLOCK, FEATURES, Context
 from eddyline.detect.settings import Settings
 from eddyline.errors import InputError
-from eddyline.flow import FLOW_SCHEMA, is_identifier, is_label
+from eddyline.flow import FLOW_SCHEMA, is_identifier, is_label, ticks_a_second
 
 # A Polars or pandas frame, an Arrow table, a two-dimensional array, or a list of dicts.
 Table = Any
@@ -20,6 +20,7 @@ Table = Any
 MOST_COLUMNS = 2000
 WHO = ("ts", "src_ip", "dst_ip", "uid")  # carried along for incidents, and never features
 
+_POLARS_ERRORS = pl.exceptions.PolarsError, pl.exceptions.PanicException
 _TYPES = {"number": pl.Float64, "text": pl.String, "unseen": pl.Null}
 
 
@@ -105,7 +106,7 @@ def as_frame(table: Table) -> pl.DataFrame:
             table = table.tolist() if table.dtype == object else np.asarray(table)
         rows = isinstance(table, np.ndarray | list)
         return pl.DataFrame(table, orient="row" if rows else None, infer_schema_length=None)
-    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
+    except (TypeError, ValueError, OverflowError, *_POLARS_ERRORS) as error:
         raise InputError(f"the records are not a table: {error}") from error
 
 
@@ -161,11 +162,11 @@ def _flow_column(frame: pl.DataFrame, name: str) -> pl.Series:
 
 
 def _seconds(times: pl.Series) -> pl.Series:
-    """Epoch seconds, from those, from milliseconds, or from dates."""
+    """Epoch seconds, from dates or from ticks of any usual length."""
     if times.dtype in (pl.Datetime, pl.Date):
         return times.dt.epoch("us") / 1e6
     numbers = times.cast(pl.Float64).to_numpy()
-    return pl.Series(times.name, np.where(numbers > 2e11, numbers / 1000, numbers))
+    return pl.Series(times.name, numbers / ticks_a_second(numbers))
 
 
 def _listed(names: list[str]) -> str:

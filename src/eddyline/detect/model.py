@@ -1,5 +1,6 @@
 """All that is learnt from one baseline, and the judging of records against it."""
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +13,6 @@ from eddyline.detect.anchors import Anchors, summarise
 from eddyline.detect.baseline import Baseline, may_be_trusted
 from eddyline.detect.context.addresses import fingerprints
 from eddyline.detect.encoding import Encoded, Encoder
-from eddyline.detect.epochs import Stretch
 from eddyline.detect.feedback.constraints import Constraints
 from eddyline.detect.feedback.verdict import Verdict
 from eddyline.detect.incidents.reasons import Explainer
@@ -25,10 +25,17 @@ from eddyline.detect.threshold import Threshold
 from eddyline.detect.volume import Surplus, Volume
 from eddyline.detect.vote import tally
 from eddyline.kernels.arrays import Floats, Ints, Mask
-from eddyline.kernels.threads import side_by_side
 
 _EXAMPLES = 4096  # trusted records that set the threshold, and are kept to say what is usual
 _LEAST_USUAL = 0.25
+
+
+class Appraisal(NamedTuple):
+    """What can be said of some records without knowing those before them."""
+
+    profile: Profile  # that said it
+    encoded: Encoded
+    opinions: Opinions
 
 
 class Judgement(NamedTuple):
@@ -75,13 +82,18 @@ class Model(Archivable):
         """Learn the usual volumes."""
         return self.volume.start(self.encoder.encode(baseline.records), baseline.trusted)
 
-    def judge(self, stretch: Stretch) -> Judgement:
+    def appraise(self, records: pl.DataFrame) -> Appraisal:
+        """Changes nothing, and may run on one thread while another judges or refreshes."""
+        profile, encoded = self.profile, self.encoder.read(records)
+        return Appraisal(profile, encoded, profile.opinions(encoded.points))
+
+    def judge(self, records: pl.DataFrame, periods: Ints, early: Appraisal | None) -> Judgement:
         """Judge records in order, and count them. What is normal changes only in `refresh`."""
-        records, _, periods, encoded = stretch
-        if encoded is None or encoded.encoder is not self.encoder:
-            encoded = self.encoder.read(records)
-        judged = self._judge(records, encoded, self.volume.count, self.threshold.follow)
-        points, alerts, (ids, slots, _, _) = encoded.points, judged.alerts, judged.surplus
+        appraisal = early if early and early.profile is self.profile else self.appraise(records)
+        points = appraisal.encoded.points
+        ids, slots, _, _ = surplus = self.volume.count(points)
+        judged = self._judge(records, appraisal, surplus, self.threshold.follow)
+        alerts = judged.alerts
         eligible = alerts & may_be_trusted(records) if self.flows else alerts.copy()
         sources = np.full(len(records), -1)
         if self._verdicts and eligible.any():
@@ -89,21 +101,23 @@ class Model(Archivable):
                 records.filter(eligible), points[eligible]
             )
         if self.flows and eligible.any():
-            sources = (fingerprints(records["src_ip"]) >> np.uint64(1)).view(np.int64)
+            addresses = records["src_ip"][eligible.nonzero()[0]]
+            sources[eligible] = fingerprints(addresses) >> np.uint64(1)
         seen = Sightings(periods, alerts, eligible, sources, ids, slots, judged.novelty, points)
         self.probation.observe(seen, records)
         return judged
 
     def peek(self, records: pl.DataFrame, surplus: Surplus) -> Judgement:
         """Judge records, and learn nothing."""
-        encoded = self.encoder.read(records)
-        return self._judge(records, encoded, lambda _: surplus, lambda _: self.threshold.value)
+        return self._judge(records, self.appraise(records), surplus, lambda _: self.threshold.value)
 
     def refresh(self) -> None:
         """Trust what has served its probation, unless a verdict has condemned it meanwhile."""
         ids, centres, weights, _, examples = self.probation.graduate()
         if len(ids) and (kept := ~self._constraints.condemned(examples, centres)).any():
-            self.profile.admit(centres[kept], weights[kept], examples.filter(kept))
+            profile = copy.deepcopy(self.profile)  # `appraise` may be using it
+            profile.admit(centres[kept], weights[kept], examples.filter(kept))
+            self.profile = profile
             self.volume.expect(ids[kept])
 
     def constrain(self, verdicts: Sequence[Verdict]) -> None:
@@ -127,16 +141,15 @@ class Model(Archivable):
     def _judge(
         self,
         records: pl.DataFrame,
-        encoded: Encoded,
-        count: Callable[[Floats], Surplus],
+        appraisal: Appraisal,
+        surplus: Surplus,
         thresholds: Callable[[Floats], Floats | float],
     ) -> Judgement:
-        points = encoded.points
-        opinions, surplus = side_by_side(self.profile.opinions, count, points)
+        _, encoded, opinions = appraisal
         novelty, scores, ballots = tally(opinions, surplus, self._reach, self._usual)
         alerts = (scores > thresholds(scores)) & (np.bitwise_count(ballots) > self._tolerated)
         if self._verdicts and alerts.any():
-            gaps = self._constraints.excuses(records.filter(alerts), points[alerts])
+            gaps = self._constraints.excuses(records.filter(alerts), encoded.points[alerts])
             excused = np.flatnonzero(alerts)[np.isfinite(gaps)]
             scores[excused] = np.minimum(gaps[np.isfinite(gaps)], self.threshold.base)
             alerts[excused], ballots[excused] = False, 0

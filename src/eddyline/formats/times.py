@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from eddyline.errors import InputError
+from eddyline.flow import ticks_a_second
 from eddyline.formats.ledger import printable
 from eddyline.formats.values import NUMBER, Kind, all_within, matching, only, within
 
@@ -29,14 +30,10 @@ def _seconds(ticks: pl.Series, per_second: int | np.ndarray) -> pl.Series:
 
 
 def _epoch(cells: pl.Series) -> pl.Series:
-    """Seconds, or milli-, micro- or nanoseconds: for any date after 1973 the size tells."""
     ticks = NUMBER.usual(cells)
     if all_within(ticks, 0, _LAST):
         return ticks
-    sizes = ticks.to_numpy()
-    return _seconds(
-        ticks, np.select([sizes < 1e11, sizes < 1e14, sizes < 1e17], [1, 1e3, 1e6], 1e9)
-    )
+    return _seconds(ticks, ticks_a_second(ticks.to_numpy()))
 
 
 def _parse(cells: pl.Series, layouts: Iterable[str]) -> pl.Series:

@@ -1,15 +1,14 @@
 """Rows shared among threads, in a way that cannot change a result."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from numba import config
 
-from eddyline.kernels.arrays import Floats
-
-_First = TypeVar("_First")
-_Second = TypeVar("_Second")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def in_chunks(work: Callable[[slice], object], rows: int, chunk: int = 2048) -> None:
@@ -27,28 +26,18 @@ def in_chunks(work: Callable[[slice], object], rows: int, chunk: int = 2048) -> 
         list(pool.map(work, slices))
 
 
-def side_by_side(
-    first: Callable[[Floats], _First], second: Callable[[Floats], _Second], points: Floats
-) -> tuple[_First, _Second]:
-    """Two independent jobs on the same rows, at once if there are enough rows to pay for it."""
-    if len(points) < 1024 or _threads() == 1:
-        return first(points), second(points)
-    with ThreadPoolExecutor(1) as pool:
-        other = pool.submit(second, points)
-        return first(points), other.result()
-
-
-def one_ahead(work: Callable[[slice], _First], parts: list[slice]) -> Iterator[_First]:
-    """The results of `work` on each part in turn, the next being made while one is in use."""
-    if len(parts) == 1 or _threads() == 1:
-        yield from map(work, parts)
+def one_ahead(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """Like `map`, but another thread makes the next result while one is in use."""
+    if _threads() == 1:
+        yield from map(work, items)
         return
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(work, parts[0])
-        for part in parts[1:]:
-            result, coming = coming.result(), pool.submit(work, part)
-            yield result
-        yield coming.result()
+        coming: deque[Future[_Result]] = deque()
+        for item in items:
+            coming.append(pool.submit(work, item))
+            if len(coming) > 1:
+                yield coming.popleft().result()
+        yield from map(Future.result, coming)
 
 
 def _threads() -> int:

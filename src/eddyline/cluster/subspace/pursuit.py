@@ -66,7 +66,7 @@ def encode(dictionary: Dictionary, signals: Floats, n_nonzero: int) -> Codes:
         part = Codes._make(array[rows] for array in codes)
         _encode(dictionary, signals[rows], new_pursuit(dictionary, n_nonzero), part)
 
-    in_chunks(encode_part, len(signals), chunk=8192)
+    in_chunks(encode_part, len(signals), chunk=16_384)
     return codes
 
 
