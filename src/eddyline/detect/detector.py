@@ -203,8 +203,9 @@ class Detector(Archivable):
             self.model = None
 
     def _scores(self, frames: Iterable[pl.DataFrame], each: Any) -> Iterator[pl.DataFrame]:
-        """`each` is `map`, or else prepares one part while the last is judged."""
-        prepared = each(lambda part: stretches(part, self.model), self._parts(frames))
+        """Context, appraisal and judgement: in turn if `each` is `map`, and else all at once."""
+        taken = each(lambda part: (part.take(part.rows), part.first_row), self._parts(frames))
+        prepared = each(lambda part: stretches(*part, model=self.model), taken)
         for stretch in chain.from_iterable(prepared):
             if self.model:
                 yield self._judge(stretch)

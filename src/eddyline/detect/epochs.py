@@ -40,9 +40,8 @@ def parts(first_row: int, rows: int, warmup: int) -> list[slice]:
     return list(starmap(slice, pairwise(sorted({0, min(warmup, rows), *ends, rows}))))
 
 
-def stretches(whole: Part, model: Model | None) -> list[Stretch]:
-    """Take a part in, and cut it again where the clock ends an epoch."""
-    part, first_row = whole.take(whole.rows), whole.first_row
+def stretches(part: pl.DataFrame, first_row: int, *, model: Model | None) -> list[Stretch]:
+    """One of the `parts`, cut where the clock ends an epoch."""
     clock, rows = part.get_column(CLOCK).to_numpy(), np.arange(first_row, first_row + len(part))
     periods = rows // _PERIOD_RECORDS
     if clock[-1] > 0:

@@ -15,6 +15,7 @@ from eddyline.detect.sample import appended
 from eddyline.detect.settings import Settings
 from eddyline.kernels.arrays import Floats, Ints, Mask
 from eddyline.kernels.equal_rows import group_equal_rows
+from eddyline.kernels.threads import libraries_on_one_thread
 
 NEWCOMERS = 1024  # anchors beyond the baseline's
 _WELL_FOUNDED = 10  # trusted records
@@ -108,8 +109,9 @@ class Profile(Archivable):
         self._slight = np.zeros((len(weights), len(self._names)), bool)
         if self._columns:
             learn = self._ensemble.partial_fit if known else self._ensemble.fit
-            learn(centres[known:], sample_weight=weights[known:])
-            self._slight[founders, self._columns] = self._ensemble.ballots(centres[founders])
+            with libraries_on_one_thread():
+                learn(centres[known:], sample_weight=weights[known:])
+                self._slight[founders, self._columns] = self._ensemble.ballots(centres[founders])
             if not known:
                 self._units = [unit_of(member, self._folded) for member in self._ensemble.members_]
         self.pardon(self._usual)

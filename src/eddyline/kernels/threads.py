@@ -1,11 +1,14 @@
 """Rows shared among threads, in a way that cannot change a result."""
 
+import functools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 from numba import config
+from threadpoolctl import ThreadpoolController
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -38,6 +41,15 @@ def one_ahead(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Itera
             if len(coming) > 1:
                 yield coming.popleft().result()
         yield from map(Future.result, coming)
+
+
+def libraries_on_one_thread() -> AbstractContextManager[object]:
+    """BLAS and OpenMP. Their sums vary with the thread count, and their idle threads spin."""
+    limit: AbstractContextManager[object] = _pools().limit(limits=1)
+    return limit
+
+
+_pools = functools.cache(ThreadpoolController)
 
 
 def _threads() -> int:

@@ -1,6 +1,5 @@
 """scikit-learn's k-means, made repeatable, and a choice of the number of clusters."""
 
-import functools
 import warnings
 from typing import Any
 
@@ -8,9 +7,9 @@ import numpy as np
 import sklearn.cluster
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import ThreadpoolController
 
 from eddyline.kernels.arrays import Floats
+from eddyline.kernels.threads import libraries_on_one_thread
 
 STARTS = 4  # of k-means++, of which the best is kept
 MOST_CLUSTERS = 10  # when their number is not given
@@ -21,17 +20,14 @@ def lloyd(points: Floats, weights: Floats, count: int, seed: int) -> tuple[Float
     if len(points) <= count:
         return points, weights
     model = sklearn.cluster.KMeans(count, n_init=STARTS, random_state=seed)
-    # Its sums depend on the thread count, and it warns of empty clusters, which are dropped here.
+    # It warns of empty clusters, which are dropped here.
     with (
-        _thread_pools().limit(limits=1, user_api="openmp"),
+        libraries_on_one_thread(),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
         labels = model.fit_predict(points, sample_weight=weights / weights.max())
     totals: Any = np.bincount(labels, weights, count)
     return model.cluster_centers_[totals > 0], totals[totals > 0]
-
-
-_thread_pools = functools.cache(ThreadpoolController)
 
 
 def best_count(points: Floats, weights: Floats, seed: int) -> int:

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from sklearn.manifold import TSNE
-from threadpoolctl import threadpool_limits
 
 from eddyline.detect.model import Model
 from eddyline.detect.overview.rules import names_of
 from eddyline.kernels.arrays import Floats, Mask
 from eddyline.kernels.neighbours import build_tree, nearest
+from eddyline.kernels.threads import libraries_on_one_thread
 
 WIDTH, HEIGHT = 600, 380
 _MARGIN = 40
@@ -92,7 +92,7 @@ class Chart:
 def _layout(centres: Floats) -> NDArray[np.complex128]:
     if len(centres) > _PERPLEXITY and centres.shape[1] > 1:
         tsne = TSNE(perplexity=_PERPLEXITY, max_iter=300, angle=0.8, random_state=0)
-        with threadpool_limits(1):  # more threads spin idly beside a running detector
+        with libraries_on_one_thread():
             flat = tsne.fit_transform(centres).astype(float)
     else:  # the two principal components
         padded = np.pad(centres - centres.mean(axis=0), ((0, 0), (0, 1)))
