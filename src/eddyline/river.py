@@ -147,26 +147,30 @@ class RiverDetector(_Adapter, base.AnomalyDetector):
 
     def __init__(self, model: Detector) -> None:
         super().__init__(model)
-        self._rows: list[Row] = []  # waiting to be learnt
-        self._form: object = None  # the keys and types of the last record that was checked
+        self._rows: list[list[Any]] = []  # the values of the records that wait to be learnt
+        self._keys: list[Any] = []  # of those, and of the last record that was checked
+        self._types: list[type] | None = None  # of its values, if others like it may wait
 
     @property
     def model(self) -> Any:
         """The detector, once it has learnt any records that were waiting."""
         if self._rows:
             rows, self._rows = self._rows, []
-            self._model.process(rows)
+            self._model.process(dict(zip(self._keys, zip(*rows, strict=True), strict=True)))
         return self._model
 
     def learn_one(self, x: Row) -> None:
-        form, detector = (list(x), list(map(type, x.values()))), self._model
+        keys, values, detector = list(x), list(x.values()), self._model
+        types = list(map(type, values))
+        alike = keys == self._keys and types == self._types
         row = detector.rows + detector.held + len(self._rows)
         ends_warmup = detector.held + len(self._rows) + 1 == detector.settings.warmup
-        if form == self._form and _is_sound(x) and row % _MOST_WAITING and not ends_warmup:
-            self._rows.append(x.copy())
+        if alike and _is_sound(x) and row % _MOST_WAITING and not ends_warmup:
+            self._rows.append(values)
         else:  # alone, since a bad record would take the rest of its batch with it
             self.model.process([x])
-            self._form = form if all(issubclass(kind, _PLAIN) for kind in form[1]) else None
+            plain = all(issubclass(kind, _PLAIN) for kind in types)
+            self._keys, self._types = keys, types if plain else None
 
     def predict_one(self, x: Row) -> bool:
         """Whether the record's score is over the threshold."""
