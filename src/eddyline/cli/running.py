@@ -29,6 +29,9 @@ from eddyline.run.state import News, State, resumed
 from eddyline.store import Store
 
 
+_CHUNK = 4 << 20  # bytes; the detector sets the pace, so larger ones would only hold memory
+
+
 class Found(NamedTuple):
     incidents: list[Incident]
     dismissed: set[str]  # the ids of those marked benign
@@ -64,7 +67,7 @@ def run(job: Job, config_file: Path | None, metrics: str | None, **options: Any)
 
 
 def _pass(job: Job, config: Config, stack: ExitStack) -> Found:
-    reader = FlowReader(job.inputs, format=job.format, columns=config.columns)
+    reader = FlowReader(job.inputs, format=job.format, columns=config.columns, chunk_size=_CHUNK)
     writer = job.scores and stack.enter_context(TableWriter(job.scores, reader.files))
     if job.incidents:
         require_writable(job.incidents, reader.files)
