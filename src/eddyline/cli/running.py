@@ -28,7 +28,6 @@ from eddyline.run.scores import ScoreFile
 from eddyline.run.state import News, State, resumed
 from eddyline.store import Store
 
-
 _CHUNK = 4 << 20  # bytes; the detector sets the pace, so larger ones would only hold memory
 
 
