@@ -64,7 +64,8 @@ class Model(Archivable):
         centres, own = summarise(points)
         self.profile = Profile(Anchors(centres, np.bincount(own).astype(float)), settings)
 
-        distances = self.profile.opinions(points[some]).distances(slice(None))
+        opinions = self.profile.opinions(points[some])
+        distances = opinions.distances[opinions.places]
         if "profile" in settings.members:  # the one member close enough to remember each record
             spans = baseline.spans[baseline.trusted]
             held_out = distances_across_time(points, centres, own, spans, some)

@@ -26,23 +26,16 @@ class Opinions(NamedTuple):
     """Equal records share a place."""
 
     places: Ints  # (records,)
-    anchors: Ints  # (places,) the nearest
-    measured: Floats  # (members, places) how far each member finds the record from normal
-    pardons: Floats  # (anchors, members) distance that is not held against records near each
-    slight: Mask  # (anchors, members) whether it lies in a cluster with under theta of the trust
-
-    def distances(self, records: Ints | slice) -> Floats:
-        """What is held against them, of shape (records, members)."""
-        places = self.places[records]
-        return np.maximum(self.measured.T[places] - self.pardons[self.anchors[places]], 0)
+    distances: Floats  # (places, members) how far each member finds the record from normal
+    slight: Mask  # (places, members) whether it lies by a cluster with under theta of the trust
 
 
 @storable("profile")
 class Profile(Archivable):
     """The baseline's anchors come first and stay. Newcomers follow, oldest first."""
 
-    _pardons: Floats  # as in `Opinions`
-    _slight: Mask
+    _pardons: Floats  # (anchors, members) distance that is not held against records near each
+    _slight: Mask  # (anchors, members)
     _used: Mask  # (axes,) those on which some anchor is not 0
     _folded: Anchors  # as the members see them
 
@@ -63,7 +56,8 @@ class Profile(Archivable):
     def opinions(self, points: Floats) -> Opinions:
         firsts, places = group_equal_rows(points)
         distances, anchors = self._measure(folded(points, firsts, self._used))
-        return Opinions(places, anchors, distances, self._pardons, self._slight)
+        distances = np.maximum(distances - self._pardons.take(anchors, axis=0), 0)
+        return Opinions(places, distances, self._slight.take(anchors, axis=0))
 
     @property
     def newcomers(self) -> tuple[pl.DataFrame, Floats]:
@@ -120,11 +114,11 @@ class Profile(Archivable):
         """A coarse member finds even a trusted anchor far if it is off on its own. A newcomer is
         forgiven all of that, and a well-founded anchor enough to bring it within `usual`."""
         self._usual = usual
-        own = self._measure(self._folded.centres)[0].T
+        own = self._measure(self._folded.centres)[0]
         forgiven = 1 - np.minimum(_WITHIN * usual / np.maximum(own.mean(axis=1), 1e-9), 1)
         forgiven[self.anchors.weights < _WELL_FOUNDED] = 0
         forgiven[self._founders :] = 1
-        self._pardons = np.ascontiguousarray(own * forgiven[:, None])
+        self._pardons = own * forgiven[:, None]
 
     @cached_property
     def _gauge(self) -> Gauge:
@@ -134,15 +128,14 @@ class Profile(Archivable):
         return Gauge.of(*self._folded)
 
     def _measure(self, points: Floats) -> tuple[Floats, Ints]:
-        """Distances of shape (members, points), and the nearest anchors. The search that finds
+        """Distances of shape (points, members), and the nearest anchors. The search that finds
         those also gives DBSCAN's score, the distance to its nearest core."""
         near = self._gauge.measure(points)
-        distances = np.empty((len(self._names), len(points)))
-        distances[:] = near.means  # the profile's own
+        distances = np.repeat(near.means[:, None], len(self._names), axis=1)  # the profile's own
         for place, column in enumerate(self._columns):
             member = self._ensemble.members_[place]
             if isinstance(member, IncrementalDBSCAN):
-                distances[column] = near.cores
+                distances[:, column] = near.cores
             else:
-                distances[column] = member.anomaly_score(points) * self._units[place]
+                distances[:, column] = member.anomaly_score(points) * self._units[place]
         return distances, near.anchors

@@ -7,7 +7,7 @@ import numpy as np
 from eddyline.detect.profile import Opinions
 from eddyline.detect.volume import Surplus
 from eddyline.kernels.arrays import Floats, Ints
-from eddyline.kernels.jit import jit, step
+from eddyline.kernels.jit import jit
 
 _EXCESS = 0.6  # lift, as a share of novelty, for each factor of e over the expected volume
 _FLOOD = 4.0  # gain in score when one micro-cluster is the whole stream
@@ -38,9 +38,9 @@ def _tally(
     ballots: Ints,
 ) -> None:
     for row, place in enumerate(opinions.places):
-        novelty, anchor = 0.0, opinions.anchors[place]
+        novelty = 0.0
         for member in range(len(reach)):
-            novelty += _distance(opinions, place, member) / len(reach)
+            novelty += opinions.distances[place, member] / len(reach)
         # Excess volume lifts a mildly novel record, but levels off. Unbounded, it would rank every
         # benign burst above the rare attack that is far from everything.
         gain = 1 + _FLOOD * surplus.share[row]
@@ -49,11 +49,5 @@ def _tally(
             gain *= np.cbrt(1 + lift * lift * lift)
         novelties[row], scores[row] = novelty, novelty * gain
         for member in range(len(reach)):
-            beyond = _distance(opinions, place, member) * gain > reach[member]
-            ballots[row] |= (beyond or opinions.slight[anchor, member]) << member
-
-
-@step
-def _distance(opinions: Opinions, place: int, member: int) -> float:
-    pardon = opinions.pardons[opinions.anchors[place], member]
-    return float(max(opinions.measured[member, place] - pardon, 0.0))
+            beyond = opinions.distances[place, member] * gain > reach[member]
+            ballots[row] |= (beyond or opinions.slight[place, member]) << member

@@ -44,7 +44,7 @@ class Peak(NamedTuple):
             SIGN_NAMES[alerts.signs[alert]],
             judged.encoded.points[place].tolist(),
             int(judged.ballots[place]),
-            judged.opinions.distances(place).tolist(),
+            judged.opinions.distances[judged.opinions.places[place]].tolist(),
             float(judged.surplus.excess[place]),
         )
 
