@@ -22,6 +22,13 @@ def to_blocks(points: Floats) -> Floats:
 
 
 @step
+def put(blocks: Floats, place: int, point: Floats) -> None:
+    """Make `point` the point of the blocks with this number."""
+    for feature in range(len(point)):
+        blocks[place // WIDTH, feature, place % WIDTH] = point[feature]
+
+
+@step
 def squared_distance(a: Floats, b: Floats) -> float:
     total = 0.0
     for feature in range(len(a)):

@@ -11,7 +11,7 @@ import numpy as np
 
 from eddyline.cluster.micro import NONE
 from eddyline.kernels.arrays import Floats, Ints, Mask
-from eddyline.kernels.distance import to_block, to_boxes
+from eddyline.kernels.distance import put, to_block, to_boxes
 from eddyline.kernels.jit import jit, step
 from eddyline.kernels.lanes import WIDTH, Lanes, aligned, at_most, first_lane, lane, spread
 from eddyline.kernels.neighbours import arrange
@@ -91,9 +91,8 @@ def neighbour(
 
 @step
 def move(index: Index, slot: int, centre: Floats) -> None:
-    leaf, at = divmod(index.places[slot], WIDTH)
-    for feature in range(len(centre)):
-        index.centres[leaf, feature, at] = centre[feature]
+    leaf = index.places[slot] // WIDTH
+    put(index.centres, index.places[slot], centre)
     if _widen(index, leaf, centre):
         _widen(index, _top(index) * WIDTH + leaf // WIDTH, centre)
         index.status[_WEAR] += 1

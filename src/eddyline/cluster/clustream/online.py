@@ -11,7 +11,7 @@ from eddyline.archive import storable
 from eddyline.cluster.micro import NONE
 from eddyline.cluster.micro.moments import joint_variance, place, pull
 from eddyline.kernels.arrays import Floats, Ints
-from eddyline.kernels.distance import to_block, to_blocks
+from eddyline.kernels.distance import put, to_block, to_blocks
 from eddyline.kernels.jit import jit, step
 from eddyline.kernels.lanes import (
     WIDTH,
@@ -77,7 +77,7 @@ def learn(
         slot = _make_room(pool, finder, now - lifetime)
         place(pool.centres[slot], point)
         pool.weights[slot], pool.variances[slot], pool.recency[slot] = weight, 0.0, now
-        _copy_to_block(pool, finder, slot)
+        put(finder.blocks, slot, pool.centres[slot])
         pool.gaps[slot] = square  # a centre that has moved since has a lower gap of its own
 
 
@@ -107,14 +107,8 @@ def _add(
     pool.recency[slot] += min(1.0, max(share, weight / RECENT)) * (time - pool.recency[slot])
     if square > 0:
         pull(pool.centres[slot], centre, share)
-        _copy_to_block(pool, finder, slot)
+        put(finder.blocks, slot, pool.centres[slot])
         pool.gaps[slot] = -np.inf
-
-
-@step
-def _copy_to_block(pool: Pool, finder: Finder, slot: int) -> None:
-    for feature in range(pool.centres.shape[1]):
-        finder.blocks[slot // WIDTH, feature, slot % WIDTH] = pool.centres[slot, feature]
 
 
 @step

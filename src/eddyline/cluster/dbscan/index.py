@@ -15,7 +15,7 @@ import numpy as np
 
 from eddyline.cluster.dbscan.cover import NONE, Cover, Scratch
 from eddyline.kernels.arrays import Floats
-from eddyline.kernels.distance import to_block, to_blocks, to_boxes
+from eddyline.kernels.distance import put, to_block, to_blocks, to_boxes
 from eddyline.kernels.jit import jit, step
 from eddyline.kernels.lanes import WIDTH, aligned, at_most, first_lane, lane, spread
 from eddyline.kernels.neighbours import arrange
@@ -71,8 +71,7 @@ def centres_near(
 @step
 def add_centre(cover: Cover, ball: int, centre: Floats) -> None:
     """When this completes a RUN, `packed` must follow before any search."""
-    for feature in range(len(centre)):
-        cover.leaves[ball // WIDTH, feature, ball % WIDTH] = centre[feature]
+    put(cover.leaves, ball, centre)
 
 
 def packed(cover: Cover) -> Cover:
