@@ -59,6 +59,7 @@ class Clusterer(ClusterMixin, BaseEstimator, Archivable):
                 self._forget()
             self.__dict__.pop("labels_", None)
             points = self._points(X)
+            self.n_features_in_ = points.shape[1]
             weights = as_weights(sample_weight, len(points))
             if afresh and not weights.any():
                 raise ValueError("Every sample_weight is zero, so there is nothing to fit.")
@@ -84,7 +85,6 @@ class Clusterer(ClusterMixin, BaseEstimator, Archivable):
     def _points(self, X: Any, fewest: int = 1) -> Floats:
         # scikit-learn's checks cost more than a small batch's work, so a plain array skips them.
         if self._is_plain(X) and in_range(points := _laid_out(X)):
-            self.n_features_in_ = points.shape[1]
             return points
         points = _laid_out(
             check_array(X, dtype=np.float64, ensure_min_samples=fewest, estimator=self)
