@@ -38,10 +38,11 @@ def distances_across_time(
 ) -> Floats:
     """From `some` points to all those neither in their span nor beside it. `own` is each point's
     place among the `centres`."""
-    distances = np.zeros(len(spans[some]))
-    for span in np.unique(spans[some]):
-        here, far = spans[some] == span, np.abs(spans - span) > 1
-        distances[here] = _distances(points[some][here], centres, own[far])
+    chosen, their_spans = points[some], spans[some]
+    distances = np.zeros(len(chosen))
+    for span in np.unique(their_spans):
+        here, far = their_spans == span, np.abs(spans - span) > 1
+        distances[here] = _distances(chosen[here], centres, own[far])
     return distances
 
 
